@@ -1,0 +1,3 @@
+from soundfold.publishing import publish_folder
+
+publish_folder(snakemake.params.source, snakemake.output.result, snakemake.params.record)

@@ -1,0 +1,89 @@
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+# A checkout uses its own library, in this process and in the jobs, whatever is installed.
+CHECKOUT = Path(workflow.basedir)
+LIBRARY = str(CHECKOUT / "workflow")
+sys.path.insert(0, LIBRARY)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [LIBRARY, os.getenv("PYTHONPATH")]))
+
+from soundfold.layout import RESULTS, STORE
+
+
+wildcard_constraints:
+    digest="[0-9a-f]+",
+    task=r"[^\W_][^/]*",
+
+
+@cache
+def plan():
+    from soundfold.plan.bridge import EVERY_RULE, Bridge
+
+    def forced():
+        settings = workflow.dag_settings
+        everything = [EVERY_RULE] if settings.forceall else []
+        return [*settings.forcerun, *everything]
+
+    # Planning writes and removes receipts while Snakemake looks at them, so it must not list folders ahead.
+    workflow.iocache.remaining_wait_time = 0
+    return Bridge(
+        list(map(Path, workflow.overwrite_configfiles)),
+        dict(workflow.config_settings.config),
+        shipped=CHECKOUT / "config.yaml",
+        cores=lambda: workflow.resource_settings.cores or os.cpu_count(),
+        forced=forced,
+    )
+
+
+def job_inputs(wildcards):
+    return plan().job(wildcards.digest)["inputs"]
+
+
+def job_spec(wildcards):
+    return plan().spec(wildcards.digest)
+
+
+def job_title(wildcards):
+    return plan().job(wildcards.digest)["title"]
+
+
+def job_memory(wildcards, attempt):
+    return plan().job(wildcards.digest)["mem_mb"] * attempt
+
+
+def job_minutes(wildcards, attempt):
+    return plan().job(wildcards.digest)["minutes"] * attempt
+
+
+def receipt(rule):
+    return f"{STORE}/receipts/{rule}/{{digest}}"
+
+
+def job_log(rule):
+    return f"{STORE}/logs/{rule}/{{digest}}.log"
+
+
+def result_inputs(wildcards):
+    return plan().result_inputs(wildcards.task, wildcards.name)
+
+
+def result_companions(wildcards):
+    # Not ancient(): Snakemake never looks at a target that follows a rerun job through ancient inputs alone.
+    return plan().companions(wildcards.task, wildcards.name)
+
+
+def result_source(wildcards):
+    return plan().source(wildcards.task, wildcards.name)
+
+
+def result_record(wildcards):
+    return plan().record(wildcards.task, wildcards.name)
+
+
+def print_closing_words():
+    from soundfold.console import closing_words
+
+    tables = [f"{RESULTS}/{task}/{name}" for task, name in plan().asked if name == "metrics.tsv"]
+    print(closing_words(tables), flush=True)

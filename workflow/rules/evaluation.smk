@@ -1,0 +1,42 @@
+rule decide:
+    input:
+        job_inputs,
+    output:
+        receipt=receipt("decide"),
+    log:
+        job_log("decide"),
+    conda:
+        "../../envs/base.yaml"
+    threads: 1
+    resources:
+        mem_mb=job_memory,
+        runtime=job_minutes,
+    params:
+        spec=job_spec,
+        title=job_title,
+    message:
+        "{params.title}"
+    script:
+        "../../scripts/decide.py"
+
+
+rule evaluate:
+    input:
+        job_inputs,
+    output:
+        receipt=receipt("evaluate"),
+    log:
+        job_log("evaluate"),
+    conda:
+        "../../envs/base.yaml"
+    threads: 1
+    resources:
+        mem_mb=job_memory,
+        runtime=job_minutes,
+    params:
+        spec=job_spec,
+        title=job_title,
+    message:
+        "{params.title}"
+    script:
+        "../../scripts/evaluate.py"

@@ -1,0 +1,64 @@
+rule render:
+    input:
+        job_inputs,
+    output:
+        receipt=receipt("render"),
+    log:
+        job_log("render"),
+    conda:
+        "../../envs/base.yaml"
+    threads: 1
+    resources:
+        mem_mb=job_memory,
+        runtime=job_minutes,
+    params:
+        spec=job_spec,
+        title=job_title,
+    message:
+        "{params.title}"
+    script:
+        "../../scripts/render.py"
+
+
+rule features:
+    input:
+        job_inputs,
+    output:
+        receipt=receipt("features"),
+    log:
+        job_log("features"),
+    conda:
+        "../../envs/base.yaml"
+    threads: 1
+    resources:
+        mem_mb=job_memory,
+        runtime=job_minutes,
+    params:
+        spec=job_spec,
+        title=job_title,
+    message:
+        "{params.title}"
+    script:
+        "../../scripts/features.py"
+
+
+rule normalizer:
+    input:
+        job_inputs,
+    output:
+        receipt=receipt("normalizer"),
+    log:
+        job_log("normalizer"),
+    conda:
+        "../../envs/base.yaml"
+    threads: 1
+    resources:
+        mem_mb=job_memory,
+        runtime=job_minutes,
+    params:
+        spec=job_spec,
+        title=job_title,
+    message:
+        "{params.title}"
+    script:
+        "../../scripts/normalizer.py"

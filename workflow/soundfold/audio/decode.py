@@ -1,0 +1,162 @@
+"""Audio files as streams of mono float32 blocks, so that length never limits them."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+
+from soundfold.errors import InputError
+
+BLOCK_SAMPLES = 2**18
+MOST_CHANNELS = 256
+# libsndfile cuts or pads some MP3 files without a word, so FFmpeg reads these.
+FFMPEG_SUFFIXES = (".mp3", ".m4a", ".mp4", ".aac")
+
+
+class Stream(NamedTuple):
+    rate: int
+    channels: int
+    blocks: Iterator[np.ndarray]  # each [samples, channels]
+
+
+class Shape(NamedTuple):
+    rate: int
+    channels: int
+    samples: int
+
+
+def read_blocks(path: str | Path, *, rate: int, channel: int | None = None) -> Iterator[np.ndarray]:
+    """Blocks at `rate`, of the mean of all channels or of `channel`, counted from 1."""
+    with _opened(path) as stream:
+        blocks = (mono(block, channel, path) for block in _checked(stream.blocks, path))
+        yield from resampled(blocks, stream.rate, rate)
+
+
+def read_whole(path: str | Path, *, rate: int, channel: int | None = None) -> np.ndarray:
+    return np.concatenate(list(read_blocks(path, rate=rate, channel=channel)))
+
+
+def measure(path: str | Path) -> Shape:
+    """The true length. A file is decoded only where its header cannot vouch for its samples."""
+    if not _for_ffmpeg(path):
+        with _explained(path), soundfile.SoundFile(path) as file:
+            if file.subtype not in ("FLOAT", "DOUBLE") and _has_last_sample(file):
+                return Shape(file.samplerate, _allowed(file.channels, path), file.frames)
+    with _opened(path) as stream:
+        return Shape(stream.rate, stream.channels, sum(map(len, _checked(stream.blocks, path))))
+
+
+def mono(block: np.ndarray, channel: int | None, name: str | Path) -> np.ndarray:
+    channels = block.shape[1]
+    if channel is not None and channel > channels:
+        raise InputError(f"{name}: has {channels} channel(s), but channel {channel} is asked for.")
+    chosen = [channel - 1] if channel else range(channels)
+    total = block[:, chosen[0]].astype(np.float32)
+    for index in chosen[1:]:
+        total += block[:, index]
+    full_scale = 2 ** (8 * block.itemsize - 1) if block.dtype.kind == "i" else 1
+    total *= 1 / (full_scale * len(chosen))
+    return total
+
+
+def resampled(blocks: Iterable[np.ndarray], rate: int, new_rate: int) -> Iterator[np.ndarray]:
+    if rate == new_rate:
+        yield from blocks
+        return
+    import soxr
+
+    stream = soxr.ResampleStream(rate, new_rate, 1, dtype="float32")
+    given = 0
+    for block in blocks:
+        result = stream.resample_chunk(block)
+        given += len(result)
+        yield result
+    tail = stream.resample_chunk(np.zeros(0, np.float32), last=True)
+    yield tail if given or len(tail) else np.zeros(1, np.float32)
+
+
+def _for_ffmpeg(path: str | Path) -> bool:
+    return str(path).lower().endswith(FFMPEG_SUFFIXES)
+
+
+def _has_last_sample(file: soundfile.SoundFile) -> bool:
+    if not 0 < file.frames < 2**62:
+        return False
+    file.seek(file.frames - 1)
+    return len(file.read(1)) == 1
+
+
+def _allowed(channels: int, path: str | Path) -> int:
+    if channels > MOST_CHANNELS:
+        raise InputError(f"{path}: has {channels} channels; the limit is {MOST_CHANNELS}. Split the file.")
+    return channels
+
+
+def _unreadable(path: str | Path, cause: str) -> InputError:
+    return InputError(f"{path}: {cause}. Export the recording again, or leave it out.")
+
+
+def _checked(blocks: Iterable[np.ndarray], path: str | Path) -> Iterator[np.ndarray]:
+    empty = True
+    for block in blocks:
+        if block.dtype.kind == "f" and not np.isfinite(block).all():
+            raise _unreadable(path, "holds samples that are not numbers (NaN or infinity)")
+        empty = False
+        yield block
+    if empty:
+        raise _unreadable(path, "holds no samples, or its header says so")
+
+
+@contextmanager
+def _explained(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except soundfile.LibsndfileError as error:
+        cause = error.error_string.rstrip(".") if Path(path).exists() else "no such file"
+        raise _unreadable(path, f"not readable as audio ({cause or 'damaged or cut off'})") from None
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[Stream]:
+    if _for_ffmpeg(path):
+        with _opened_by_ffmpeg(path) as stream:
+            yield stream
+        return
+    with _explained(path), soundfile.SoundFile(path) as file:
+        # NumPy scales integers faster than libsndfile does.
+        dtype = "int16" if file.subtype == "PCM_16" else "float32"
+        size = BLOCK_SAMPLES // max(1, _allowed(file.channels, path) // 2)
+
+        def blocks() -> Iterator[np.ndarray]:
+            while len(block := file.read(size, dtype, always_2d=True)):
+                yield block
+
+        yield Stream(file.samplerate, file.channels, blocks())
+
+
+@contextmanager
+def _opened_by_ffmpeg(path: str | Path) -> Iterator[Stream]:
+    import av
+
+    try:
+        # A file object, and no protocols: neither a name nor a playlist in disguise can reach elsewhere.
+        with (
+            open(path, "rb") as file,
+            av.open(file, "r", options={"protocol_whitelist": "none"}, metadata_errors="ignore") as container,
+        ):
+            if not container.streams.audio or not container.streams.audio[0].rate:
+                raise _unreadable(path, "not readable as audio (no audio track)")
+            track = container.streams.audio[0]
+            converter = av.AudioResampler("fltp", track.layout, track.rate, frame_size=BLOCK_SAMPLES // 4)
+
+            def blocks() -> Iterator[np.ndarray]:
+                for frame in container.decode(track):
+                    yield from (block.to_ndarray().T for block in converter.resample(frame))
+                yield from (block.to_ndarray().T for block in converter.resample(None))
+
+            yield Stream(track.rate, _allowed(track.channels, path), blocks())
+    except (av.FFmpegError, OSError, ValueError) as error:
+        raise _unreadable(path, f"not readable as audio ({getattr(error, 'strerror', error)})") from None

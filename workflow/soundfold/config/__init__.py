@@ -1,0 +1,1 @@
+"""Settings: their types, presets and files."""

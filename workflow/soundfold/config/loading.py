@@ -1,0 +1,117 @@
+"""From config files to validated tasks."""
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from soundfold.config.base import explained
+from soundfold.config.grids import check_name, choose_systems
+from soundfold.config.layers import Layer, merge, read_layer, section
+from soundfold.config.task import Config, Task
+from soundfold.errors import Findings, InputError, unknown
+
+TOP_KEYS = ("tasks", "dataset", "downloads", "feature_store")
+TASK_KEYS = (*(key for key in Task.model_fields if key not in ("name", "families")), "settings")
+PATH_KEYS = (
+    "downloads",
+    "feature_store",
+    *(f"tasks.*.data.{key}" for key in ("root", "files", "events", "reviewed", "annotations")),
+    "tasks.*.data.mixtures.events",
+    "tasks.*.data.mixtures.backgrounds",
+    "tasks.*.alien.root",
+)
+
+
+@cache
+def presets() -> Layer:
+    return read_layer(Path(__file__).with_name("presets.yaml"))
+
+
+def load_config(files: Sequence[Path], overrides: Layer | None = None, *, fallback: Path | None = None) -> Config:
+    """Merge `files`, then `overrides`. The `fallback` file counts only if no file has tasks of its own."""
+    layers = [_anchored(read_layer(file), file.parent) for file in files]
+    if fallback and not any("tasks" in layer for layer in layers):
+        layers.insert(0, _anchored(read_layer(fallback), fallback.parent))
+    return parse_config(merge(*layers, _anchored(overrides or {}, Path())))
+
+
+def parse_config(layer: Layer) -> Config:
+    findings = Findings()
+    findings.problems += [f"config: {unknown('key', key, TOP_KEYS)}" for key in layer if key not in TOP_KEYS]
+    given, tasks = section(layer, "tasks", ""), {}
+    for name in given:
+        with findings.collecting():
+            tasks[name] = parse_task(name, section(given, name, "tasks."), dataset=layer.get("dataset") or "demo")
+    findings.raise_problems()
+    if not tasks:
+        raise InputError("config: no tasks. Add one under 'tasks:', or let 'soundfold init FOLDER' write it.")
+    with explained(""):
+        return Config(tasks=tasks, **{key: layer[key] for key in ("downloads", "feature_store") if layer.get(key)})
+
+
+def parse_task(name: str, given: Layer, *, dataset: str = "demo") -> Task:
+    place, shipped = f"tasks.{name}", presets()
+    check_name("task", name)
+    if strangers := [key for key in given if key not in TASK_KEYS]:
+        raise InputError(*(f"{place}: {unknown('key', key, TASK_KEYS)}" for key in strangers))
+    given = {key: value for key, value in given.items() if value is not None}
+    preset = given.get("preset", name if name in shipped["presets"] else None)
+    if preset is not None and str(preset) not in shipped["presets"]:
+        raise InputError(f"{place}.preset: {unknown('preset', str(preset), shipped['presets'])}")
+    from_preset = shipped["presets"].get(preset, {})
+    kind = given.get("kind", from_preset.get("kind"))
+    if kind is None:
+        raise InputError(f"{place}: name a kind ({', '.join(shipped['kinds'])}) or a preset.")
+    if str(kind) not in shipped["kinds"]:
+        raise InputError(f"{place}.kind: {unknown('kind', str(kind), shipped['kinds'])}")
+    if from_preset.get("kind") != kind:
+        from_preset = {key: value for key, value in from_preset.items() if key != "settings"}
+
+    defaults = merge({"settings": shipped["systems"]}, shipped["kinds"][kind], from_preset)
+    task = merge(defaults, given)
+    own, wanted = section(given, "settings", f"{place}."), task["systems"]
+    del task["settings"]
+    data = section(task, "data", f"{place}.")
+    if name == preset and not any(data.get(source) for source in ("root", "mixtures", "dataset")):
+        task["data"] = data | {"dataset": dataset if preset.startswith("task") else "demo"}
+
+    findings, task["systems"], task["families"] = Findings(), {}, {}
+    with findings.collecting():
+        task["systems"], task["families"] = choose_systems(wanted, defaults["settings"], own, kind=kind, place=place)
+    with findings.collecting(), explained(place):
+        validated = Task.model_validate(task | {"name": name, "preset": preset, "kind": kind})
+    findings.raise_problems()
+    _check_combination(validated, place)
+    return validated
+
+
+def _check_combination(task: Task, place: str) -> None:
+    data = task.data
+    if not (data.root or data.mixtures or data.dataset):
+        raise InputError(f"{place}.data: name the folder of your recordings, as in 'data: {{root: recordings}}'.")
+    if data.mixtures and (data.root or data.dataset or task.kind == "clips"):
+        raise InputError(f"{place}.data.mixtures: mixtures are a source of events on their own; drop root and dataset.")
+    if data.dataset == "demo" and (data.root or not task.preset):
+        raise InputError(f"{place}.data.dataset: demo data needs a preset, and no root.")
+    if data.dataset in ("tut", "tut-challenge") and task.preset not in ("task1", "task2", "task3"):
+        raise InputError(f"{place}.data.dataset: the TUT sets need preset task1, task2 or task3.")
+    if task.alien and task.alien.system and task.alien.system not in task.systems:
+        raise InputError(f"{place}.alien.system: {unknown('system', task.alien.system, task.systems)}")
+
+
+def _anchored(layer: Layer, folder: Path) -> Layer:
+    """Make paths absolute now, while it is still known which file set them."""
+
+    def anchor(value: object, keys: list[str]) -> object:
+        if not keys and isinstance(value, str):
+            return os.path.abspath(folder / os.path.expanduser(value.replace("\\", "/")))
+        if keys and isinstance(value, dict):
+            return {key: anchor(child, keys[1:]) if keys[0] in ("*", key) else child for key, child in value.items()}
+        return value
+
+    anchored: object = layer
+    for dotted in PATH_KEYS:
+        anchored = anchor(anchored, dotted.split("."))
+    assert isinstance(anchored, dict)
+    return anchored

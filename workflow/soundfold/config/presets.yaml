@@ -1,0 +1,72 @@
+# Layers of settings. A system starts from `systems`; its task's kind, then its preset, then the
+# user's config change it. What no layer names keeps its default in features.py and system.py.
+
+systems:
+  mlp:
+    features: {type: log_mel}
+    model: {type: mlp}
+  gmm:
+    features: {type: mfcc}
+    model: {type: gmm}
+  thesis:
+    features: {type: speech_mfcc}
+    model:
+      type: mlp
+      context: 1
+      initializer: glorot_uniform
+      dropout: 0
+      batch_size: 32
+      epochs: 10
+      validation: 0
+    grid:
+      features.hop_ms, features.window_ms: [[10, 25], [40, 100], [80, 200]]
+      model.hidden: [[3], [5], [8], [13]]
+
+kinds:
+  clips:
+    systems: [mlp, gmm]
+    settings:
+      gmm:
+        decision: {vote: sum}
+  events:
+    systems: [mlp, gmm]
+    settings:
+      mlp:
+        decision: {threshold: 0.5, median_seconds: 0.54}
+      gmm:
+        features: {keep_first: false}
+        decision: {sum_seconds: 1.0, threshold: 100, min_length: 0.1}
+  segments:
+    systems: [mlp, gmm]
+    settings:
+      mlp:
+        decision: {median_seconds: 0.54}
+      gmm:
+        decision: {sum_seconds: 1.0}
+
+presets:
+  task1:
+    kind: clips
+  task2:
+    kind: events
+    scoring: {average: classes}
+    settings:
+      mlp:
+        per_class: true
+        model: {seed: 5}
+      gmm:
+        per_class: true
+        decision: {sum_seconds: 0.5, threshold: 200, min_length: 0}
+  task3:
+    kind: events
+    settings:
+      mlp:
+        model: {seed: 9}
+  singing:
+    kind: segments
+    data: {labels: any, foreground: singing, background: instrumental}
+    systems: [thesis]
+  singer:
+    kind: segments
+    data: {labels: file, background: instrumental}
+    systems: [thesis]

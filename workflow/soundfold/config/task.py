@@ -1,0 +1,127 @@
+"""Settings of a task: its data, folds, systems and scoring."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from soundfold.config.base import Count, Kind, Positive, Rate, Seconds, Seed, Settings
+from soundfold.config.system import System
+
+Dataset = Literal["demo", "tut", "tut-challenge"]
+FoldCount = Annotated[int, Field(ge=2, le=1000)]
+
+
+class Mixing(Settings):
+    """How isolated events are laid over backgrounds."""
+
+    files: Annotated[int, Field(ge=1, le=100_000)] = 100
+    seconds: Annotated[float, Field(gt=0, le=3600)] = 30
+    sample_rate: Rate = 44100
+    presence: Annotated[float, Field(ge=0, le=1)] = 0.5
+    events_per_file: tuple[Count, Annotated[int, Field(ge=1, le=10_000)]] = (1, 1)
+    ebr_db: Annotated[tuple[Annotated[float, Field(ge=-60, le=60)], ...], Field(min_length=1)] = (-6, 0, 6)
+    per_class: bool = True
+    folds: FoldCount | None = None
+    test_share: Annotated[float, Field(gt=0, lt=1)] = 0.33
+    seed: Seed = 0
+
+    @model_validator(mode="after")
+    def check_range(self) -> Self:
+        if self.events_per_file[0] > self.events_per_file[1]:
+            raise ValueError("events_per_file is [fewest, most].")
+        return self
+
+
+class Mixtures(Mixing):
+    events: Path
+    backgrounds: Path
+    trim_db: Positive | None = 40
+
+
+class Data(Settings):
+    root: Path | None = None
+    dataset: Dataset | None = None
+    mixtures: Mixtures | None = None
+    name: str | None = None
+    files: Path | None = None
+    events: Path | None = None
+    reviewed: Path | None = None
+    annotations: Path | None = None
+    tier: str | None = None
+    label_column: str | None = None
+    labels: Literal["text", "file", "any"] = "text"
+    foreground: str = "event"
+    background: str = "background"
+    label_map: dict[str, str | None] = Field(default_factory=dict)
+    case_sensitive: bool = False
+    merge_overlaps: bool | None = None
+    unlabelled: Literal["skip", "negative"] = "skip"
+    group_by: Literal["file", "folder"] = "file"
+    group_column: str | None = None
+    group_pattern: str | None = None
+    channel: Count | None = None
+    mask_errors: bool = False
+
+    @field_validator("group_pattern")
+    @classmethod
+    def check_pattern(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise ValueError(f"not a regular expression ({error}).") from None
+        return pattern
+
+
+class Folds(Settings):
+    count: FoldCount | None = None
+    leave_one_group_out: bool = False
+    seed: Seed = 0
+    gap_seconds: Seconds = 1
+
+
+class Scoring(Settings):
+    segment_seconds: Annotated[float, Field(ge=1e-4)] = 1
+    collar: Seconds = 0.5
+    offsets: bool = False
+    offset_share: Annotated[float, Field(ge=0)] = 0.5
+    average: Literal["pooled", "classes"] = "pooled"
+
+
+class Alien(Settings):
+    """Other recordings to draw and segment with the model trained on all the data."""
+
+    root: Path
+    system: str | None = None
+    start: Seconds = 0
+    end: Positive | None = None
+    low_hz: Annotated[float, Field(ge=0)] = 0
+    high_hz: Positive = 8000
+
+    @model_validator(mode="after")
+    def check_ranges(self) -> Self:
+        if self.low_hz >= self.high_hz or (self.end is not None and self.start >= self.end):
+            raise ValueError("start must be before end, and low_hz below high_hz.")
+        return self
+
+
+class Task(Settings):
+    """A task with its preset filled in and its grids expanded."""
+
+    name: str
+    preset: str | None = None
+    kind: Kind
+    data: Data = Field(default_factory=Data)
+    folds: Folds = Field(default_factory=Folds)
+    scoring: Scoring = Field(default_factory=Scoring)
+    alien: Alien | None = None
+    systems: dict[str, System]
+    # Members of one grid share their jobs, and so one start of TensorFlow.
+    families: dict[str, tuple[str, ...]]
+
+
+class Config(Settings):
+    tasks: dict[str, Task]
+    downloads: Path = Path("downloads")
+    feature_store: Path | None = None

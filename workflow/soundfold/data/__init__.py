@@ -1,0 +1,1 @@
+"""From any source of labelled audio to one catalogue."""

@@ -1,0 +1,1 @@
+"""Seeded synthetic data, so that every shipped task runs offline."""

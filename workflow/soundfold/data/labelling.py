@@ -1,0 +1,112 @@
+"""Gathering, for each recording in a folder, what its tables and annotation files say."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from soundfold.config.task import Data
+from soundfold.data.catalogue import Span
+from soundfold.data.folder import Folder
+from soundfold.errors import Findings, InputError, some
+from soundfold.formats.annotations import is_textgrid, read_annotation
+from soundfold.formats.event_tables import COLUMNS
+from soundfold.formats.marks import Annotation, Mark
+from soundfold.formats.tables import Sheet
+
+
+@dataclass
+class Labelling:
+    marks: list[Mark] = field(default_factory=list)
+    reviewed: list[Mark] = field(default_factory=list)  # none means the whole file
+    covers: Span | None = None
+
+
+def gather(folder: Folder, data: Data, listed: Collection[str] | None, findings: Findings) -> dict[str, Labelling]:
+    """The recordings that were reviewed. `listed` are those in the file table, if there is one."""
+    found: dict[str, Labelling] = defaultdict(Labelling)
+    if events := data.events or folder.table("events"):
+        found.update({name: Labelling() for name in listed or ()})
+        with findings.collecting():
+            _add(found, _read_list(events, data), None, folder, findings)
+        if data.annotations:  # such as files that come back from review
+            _add_label_files(found, folder, data, listed, findings)
+    else:
+        _add_label_files(found, folder, data, listed, findings)
+    if reviewed := data.reviewed or folder.table("reviewed"):
+        with findings.collecting():
+            spans = _read_list(reviewed, data.model_copy(update={"label_column": None}))
+            names = _resolved(spans, folder, findings)
+            for mark in spans.marks:
+                if mark.file in names:
+                    found[names[mark.file]].reviewed.append(mark)
+    return dict(found)
+
+
+def _read_list(path: Path, data: Data) -> Annotation:
+    annotation = read_annotation(path, label_column=data.label_column)
+    if any(not mark.file for mark in annotation.marks):
+        raise InputError(f"{path}: does not say which file each row is about. Add a column 'file'.")
+    return annotation
+
+
+def _add_label_files(
+    found: dict[str, Labelling], folder: Folder, data: Data, listed: Collection[str] | None, findings: Findings
+) -> None:
+    owned: dict[str | None, list[Path]] = defaultdict(list)
+    for name, path in folder.label_files.items():
+        with findings.collecting():
+            if path not in (data.files, data.events, data.reviewed):
+                owned[folder.owner(name)].append(path)
+    passed_over = []
+    for owner, paths in owned.items():
+        if owner and listed is not None and owner not in listed:
+            continue
+        # Beside a TextGrid, a .txt or .lab is as a rule the transcript that it was aligned from.
+        chosen = list(filter(is_textgrid, paths)) if owner and any(map(is_textgrid, paths)) else paths
+        passed_over += [path.name for path in paths if path not in chosen]
+        for path in chosen:
+            with findings.collecting():
+                if annotation := _read_label_file(path, data, has_owner=bool(owner)):
+                    _add(found, annotation, owner, folder, findings)
+    if passed_over:
+        findings.notices.append(f"Not read, as their recordings have a TextGrid: {some(passed_over)}.")
+
+
+def _read_label_file(path: Path, data: Data, *, has_owner: bool) -> Annotation | None:
+    """A file that is named after no recording counts only if it holds events."""
+    try:
+        annotation = read_annotation(path, tier=data.tier, label_column=data.label_column)
+    except InputError:
+        if has_owner or is_textgrid(path) or Sheet(path).has(COLUMNS, ("onset", "offset")):
+            raise
+        return None
+    if has_owner or (annotation.marks and annotation.files):
+        return annotation
+    if annotation.marks:
+        raise InputError(f"{path}: there is no audio file of this name. Add the audio, or rename or remove this file.")
+    return None
+
+
+def _add(
+    found: dict[str, Labelling], annotation: Annotation, owner: str | None, folder: Folder, findings: Findings
+) -> None:
+    # A table about one recording belongs to the file that it is named after, even if that was renamed since.
+    if owner and len(annotation.files) <= 1:
+        found[owner].marks += annotation.marks
+        found[owner].covers = annotation.covers
+        return
+    names = _resolved(annotation, folder, findings)
+    for name in names.values():
+        found.setdefault(name, Labelling())
+    for mark in annotation.marks:
+        if mark.file in names:
+            found[names[mark.file]].marks.append(mark)
+
+
+def _resolved(annotation: Annotation, folder: Folder, findings: Findings) -> dict[str, str]:
+    names = {}
+    for typed, place in annotation.files.items():
+        with findings.collecting():
+            names[typed] = folder.resolve(typed, place)
+    return names

@@ -1,0 +1,102 @@
+"""Making labels consistent: the label map, one spelling for each class, and no overlaps within a class."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from soundfold.audio.scan import composed
+from soundfold.config.base import Kind
+from soundfold.config.task import Data
+from soundfold.data.catalogue import Event, Recording
+from soundfold.errors import Findings, some, unknown
+
+
+def tidy_labels(recordings: list[Recording], kind: Kind, data: Data, findings: Findings) -> list[Recording]:
+    used = Counter(event.label for recording in recordings for event in recording.events)
+    reviewed_for = {label for recording in recordings for label in recording.classes or ()}
+    classes = _classes_by_label(used, reviewed_for, kind, data, findings)
+    with_events = {classes[label] for label in used}
+    if idle := sorted(label for label in reviewed_for if classes[label] and classes[label] not in with_events):
+        findings.notices.append(
+            f"Reviewed for, but never found: {some(idle)}. Check the spelling in the classes column."
+        )
+
+    tidied, merged_in = [], []
+    for recording in recordings:
+        events = sorted(Event(*event[:2], label) for event in recording.events if (label := classes[event.label]))
+        if recording.classes is not None:
+            recording = recording._replace(
+                classes=tuple(sorted(set(filter(None, map(classes.get, recording.classes)))))
+            )
+        if kind == "clips" and not events:
+            continue
+        if data.merge_overlaps is not False and len(merged := _merged(events)) < len(events):
+            events = merged
+            merged_in.append(recording.name)
+        if kind == "segments":
+            findings.problems += _clashes(recording.name, events)
+        tidied.append(recording._replace(events=tuple(events)))
+    if merged_in:
+        findings.notices.append(
+            f"Overlapping events of one class were merged in {len(merged_in)} file(s): {some(merged_in)}."
+        )
+    if strays := [each.name for each in tidied if not all(each.reviewed_for(event.label) for event in each.events)]:
+        findings.notices.append(f"Events of a class that their file was not reviewed for are not used: {some(strays)}.")
+    return tidied
+
+
+def _classes_by_label(
+    used: Counter[str], others: set[str], kind: Kind, data: Data, findings: Findings
+) -> dict[str, str | None]:
+    """Each label's class, or None if it is ignored."""
+
+    def tidy(label: str) -> str:
+        return " ".join(composed(label).split())
+
+    def key(label: str) -> str:
+        return tidy(label) if data.case_sensitive else tidy(label).casefold()
+
+    loose_map = {key(label): target for label, target in data.label_map.items()}
+    labels = [*sorted(used, key=lambda label: (-used[label], label)), *sorted(others - used.keys())]
+    keys = set(map(key, labels))
+    for label in data.label_map:
+        if key(label) not in keys and data.labels == "text":
+            findings.notices.append(f"data.label_map: {unknown('label', label, used)}")
+
+    spellings: dict[str, list[str]] = {key(data.background): [data.background]} if kind == "segments" else {}
+    classes: dict[str, str | None] = {}
+    for label in labels:
+        target = data.label_map.get(label, loose_map.get(key(label), label))
+        if target and tidy(target):
+            variants = spellings.setdefault(key(target), [])
+            variants += [] if tidy(target) in variants else [tidy(target)]
+            target = variants[0]
+        classes[label] = None if not target or (kind == "segments" and target == data.background) else target
+    for variants in spellings.values():
+        if len(variants) > 1:
+            findings.notices.append(
+                f"Taken as one class: {' and '.join(map(repr, variants))}. To part them, set data.case_sensitive."
+            )
+    return classes
+
+
+def _merged(events: list[Event]) -> list[Event]:
+    """Events that only touch stay apart: they are repeats."""
+    merged: list[Event] = []
+    latest: dict[str, int] = {}
+    for event in events:
+        index = latest.get(event.label)
+        if index is not None and (event.onset < merged[index].offset or event == merged[index]):
+            merged[index] = merged[index]._replace(offset=max(event.offset, merged[index].offset))
+        else:
+            latest[event.label] = len(merged)
+            merged.append(event)
+    return merged
+
+
+def _clashes(name: str, events: list[Event]) -> Iterable[str]:
+    for first, second in zip(events, events[1:], strict=False):
+        if second.onset < first.offset - 1e-6 and first.label != second.label:
+            yield (
+                f"{name}: '{first.label}' and '{second.label}' overlap at {second.onset:g} s, but segments have one "
+                "label at a time. Correct the labels, or use kind: events."
+            )

@@ -1,0 +1,46 @@
+"""From a task to its checked catalogue."""
+
+from pathlib import Path
+
+from soundfold.config.task import Task
+from soundfold.data.catalogue import Catalogue, Recording
+from soundfold.data.checks import check_classes, check_coverage, check_given_folds
+from soundfold.data.folds import assign_folds
+from soundfold.data.labels import tidy_labels
+from soundfold.data.own import own_recordings
+from soundfold.errors import Findings
+
+
+def load_catalogue(task: Task, *, memory: Path | None = None, downloads: Path = Path("downloads")) -> Catalogue:
+    """Raises one InputError with every problem. The folder `memory` keeps file digests and generated folds."""
+    findings = Findings()
+    dataset, recordings = _source(task, memory and memory / "audio.json", downloads, findings)
+    recordings = tidy_labels(recordings, task.kind, task.data, findings)
+    classes = sorted({event.label for recording in recordings for event in recording.events})
+    if not findings.problems:
+        check_classes(classes, findings)
+    if any(recording.fold for recording in recordings) and not (task.folds.count or task.folds.leave_one_group_out):
+        check_given_folds(recordings, findings)
+    elif not findings.problems:
+        recordings = assign_folds(recordings, task.kind, task.folds, memory and memory / "folds", findings)
+    findings.raise_problems()
+
+    background = [task.data.background] if task.kind == "segments" else []
+    catalogue = Catalogue(task.data.name or dataset, task.kind, (*background, *classes), recordings, findings.notices)
+    check_coverage(catalogue, findings)
+    findings.raise_problems()
+    return catalogue
+
+
+def _source(task: Task, cache: Path | None, downloads: Path, findings: Findings) -> tuple[str, list[Recording]]:
+    data = task.data
+    if data.dataset == "demo":
+        from soundfold.data.demo.corpus import demo_recordings
+
+        return "demo", demo_recordings(task)
+    if data.mixtures:
+        from soundfold.data.mixtures import mixtures_from_folders
+
+        return "mixtures", mixtures_from_folders(data.mixtures, cache, findings)
+    assert data.root
+    return data.root.name, own_recordings(data.root, task.kind, data, cache, findings)

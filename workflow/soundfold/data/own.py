@@ -1,0 +1,112 @@
+"""A user's folder as a source of recordings."""
+
+import math
+from pathlib import Path
+
+from soundfold.audio.scan import identify
+from soundfold.config.base import Kind
+from soundfold.config.task import Data
+from soundfold.data.catalogue import Audio, Event, Recording, Span
+from soundfold.data.file_table import (
+    Entry,
+    entries_from_layout,
+    find_file_table,
+    folder_labels,
+    group_of,
+    read_file_table,
+)
+from soundfold.data.folder import Folder
+from soundfold.data.labelling import Labelling, gather
+from soundfold.data.spans import union
+from soundfold.errors import Findings, InputError, some
+from soundfold.formats.marks import Mark
+
+# Decoders disagree about an MP3's length by a few frames, and annotators drag past the end.
+OVERRUN_SECONDS = 0.2
+
+
+def own_recordings(root: Path, kind: Kind, data: Data, cache: Path | None, findings: Findings) -> list[Recording]:
+    folder = Folder(root, data.annotations)
+    table = find_file_table(folder, data, for_clips=kind == "clips")
+    entries = read_file_table(table, folder, data, findings) if table else entries_from_layout(folder)
+    if not entries and not findings.problems:
+        raise InputError(f"{table or root}: no audio files here. Check data.root.")
+    if table and (unlisted := [name for name in folder.audio if name not in entries]):
+        findings.notices.append(
+            f"{len(unlisted)} audio file(s) are not in {table.name} and left out: {some(unlisted)}."
+        )
+    if (kind == "clips" or data.labels == "file") and not any(entry.label for entry in entries.values()):
+        entries = {name: entries[name]._replace(label=label) for name, label in folder_labels(list(entries)).items()}
+
+    if kind == "clips":
+        labellings = {name: Labelling() for name, entry in entries.items() if entry.label}
+    else:
+        labellings = gather(folder, data, entries if table else None, findings)
+        if not table:
+            entries = {name: Entry(folder.audio[name]) for name in labellings} | entries
+        if data.unlabelled == "negative":
+            labellings = {name: Labelling() for name in entries} | labellings
+    if (skipped := [name for name in entries if name not in labellings]) and not findings.problems:
+        remedy = "" if kind == "clips" else " If they hold no events, set data.unlabelled to negative."
+        findings.notices.append(
+            f"{len(skipped)} audio file(s) have no labels and are left out: {some(skipped)}.{remedy}"
+        )
+
+    names = sorted(entries.keys() & labellings.keys())
+    audio = identify((folder.audio[name] for name in names), cache, findings, channel=data.channel)
+    _check_blank_labels([mark for name in names for mark in labellings[name].marks], data, findings)
+    recordings = []
+    for name in names:
+        try:
+            if sound := audio.get(folder.audio[name]):
+                recordings.append(_recording(name, sound, entries[name], labellings[name], kind, data))
+        except InputError as error:
+            findings.problems += error.problems
+    return recordings
+
+
+def _recording(name: str, audio: Audio, entry: Entry, labelling: Labelling, kind: Kind, data: Data) -> Recording:
+    if late := [mark for mark in labelling.marks + labelling.reviewed if _is_late(mark, audio)]:
+        raise InputError(*(_past_the_end(mark, name, audio) for mark in late))
+    if kind == "clips":
+        events = [Event(0.0, audio.seconds, entry.label)]
+    else:
+        events = [Event(*_clipped(mark[2:4], audio), _label(mark, entry, data)) for mark in labelling.marks]
+    start, end = labelling.covers or (0.0, audio.seconds)
+    covered = (max(start, 0.0), end if end < audio.seconds - OVERRUN_SECONDS else audio.seconds)
+    reviewed = union(_clipped(mark[2:4], audio) for mark in labelling.reviewed) if labelling.reviewed else (covered,)
+    return Recording(name, audio, group_of(name, entry, data), entry.fold, tuple(events), reviewed, entry.classes)
+
+
+def _label(mark: Mark, entry: Entry, data: Data) -> str:
+    """The label map can drop marks by their own text, such as `sil`, even where that text is not the class."""
+    if data.labels == "text":
+        return mark.label or ("" if "" in data.label_map else data.foreground)
+    if data.label_map.get(mark.label, "") is None:
+        return mark.label
+    if data.labels == "file" and not entry.label:
+        raise InputError(
+            f"{entry.place}: the file has no label. Put it in its class's folder, or label it in files.tsv."
+        )
+    return entry.label if data.labels == "file" else data.foreground
+
+
+def _is_late(mark: Mark, audio: Audio) -> bool:
+    return (mark.offset if math.isfinite(mark.offset) else mark.onset) > audio.seconds + OVERRUN_SECONDS
+
+
+def _past_the_end(mark: Mark, name: str, audio: Audio) -> str:
+    return (
+        f"{mark.place}: {mark.onset:g}-{mark.offset:g} s runs past the end of {name} ({audio.seconds:.2f} s). "
+        "Are the times in seconds, and is the audio whole?"
+    )
+
+
+def _clipped(span: Span, audio: Audio) -> Span:
+    return min(span[0], audio.seconds), min(span[1], audio.seconds)
+
+
+def _check_blank_labels(marks: list[Mark], data: Data, findings: Findings) -> None:
+    if data.labels == "text" and "" not in data.label_map and any(mark.label for mark in marks):
+        remedy = "Label it, or say what blank means in data.label_map: {'': some_class}, or {'': null} to ignore it."
+        findings.problems += [f"{mark.place}: this event has no label. {remedy}" for mark in marks if not mark.label]

@@ -1,0 +1,143 @@
+"""From a stream of frame scores to a clip's label, to events or to segments."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from soundfold.config.system import Decision
+from soundfold.features.clock import SLACK, Clock
+from soundfold.features.streams import locally
+from soundfold.models.probability import Scale, log_sum_exp
+
+
+class Detection(NamedTuple):
+    onset: float
+    offset: float
+    label: str
+    confidence: float  # the mean probability of the label over its frames
+
+
+class Run(NamedTuple):
+    start: int
+    stop: int
+    evidence: float  # the sum of its frames' probabilities
+    frames: int
+
+
+def decide(blocks: Iterable[np.ndarray], scale: Scale, rules: Sequence[Decision]) -> list[Detection]:
+    """`rules` has one for each class; clips and segments, whose classes compete, use the first.
+
+    What lasts to the last frame gets an infinite offset, for `within` to cut.
+    """
+    if scale.kind == "clips":
+        return [_vote(blocks, scale, rules[0])]
+    reach = max(_width(rule.sum_seconds, scale.clock) + _width(rule.median_seconds, scale.clock) for rule in rules)
+
+    def marked(scores: np.ndarray) -> np.ndarray:
+        if scale.kind == "segments":
+            active = _winners(scores, scale, rules[0])
+        else:
+            active = np.stack(
+                [active_frames(column, scale, rule) for column, rule in zip(scores.T, rules, strict=True)], axis=1
+            )
+        return np.where(active, scale.probabilities(scores), np.nan)
+
+    runs, count = _runs(locally(blocks, marked, reach=reach), len(scale.classes))
+    detections = []
+    for label, rule, own in zip(scale.classes, rules, runs, strict=True):
+        for run in _tidied(own, rule, scale.clock):
+            onset = scale.clock.time(run.start) if run.start else 0.0
+            offset = scale.clock.time(run.stop) if run.stop < count else math.inf
+            detections.append(Detection(onset, offset, label, run.evidence / run.frames))
+    return sorted(detections)
+
+
+def within(detections: Iterable[Detection], span: tuple[float, float]) -> list[Detection]:
+    cut = (
+        Detection(max(onset, span[0]), min(offset, span[1]), label, confidence)
+        for onset, offset, label, confidence in detections
+    )
+    return [detection for detection in cut if detection.onset < detection.offset]
+
+
+def active_frames(scores: np.ndarray, scale: Scale, rule: Decision) -> np.ndarray:
+    """Where one class of events is on: its summed score passes the threshold in most of the median's window."""
+    width = _width(rule.sum_seconds, scale.clock)
+    even_odds = 0 if scale.log else 0.5 * width
+    active = sliding_sum(scores, width) > (even_odds if rule.threshold is None else rule.threshold)
+    width = _width(rule.median_seconds, scale.clock) | 1
+    return active if width == 1 else sliding_sum(active, width) > width // 2
+
+
+def sliding_sum(values: np.ndarray, width: int) -> np.ndarray:
+    """Centred, with zeros outside. An even window holds one more frame before the centre than after."""
+    if width == 1:
+        return values
+    totals = np.zeros((len(values) + width, *values.shape[1:]))
+    totals[width // 2 + 1 :][: len(values)] = values
+    np.cumsum(totals, axis=0, out=totals)
+    return totals[width:] - totals[:-width]
+
+
+def _width(seconds: float, clock: Clock) -> int:
+    return max(1, round(clock.frames_in(seconds)))
+
+
+def _vote(blocks: Iterable[np.ndarray], scale: Scale, rule: Decision) -> Detection:
+    votes, sums, evidence = np.zeros((3, len(scale.classes)))
+    for block in blocks:
+        votes += np.bincount(block.argmax(axis=1), minlength=len(votes))
+        sums += block.sum(axis=0, dtype=np.float64)
+        evidence += scale.probabilities(block).sum(axis=0, dtype=np.float64)
+    winner = int(np.argmax(votes if rule.vote == "majority" else sums))
+    return Detection(0.0, math.inf, scale.classes[winner], float(evidence[winner] / max(1, votes.sum())))
+
+
+def _winners(scores: np.ndarray, scale: Scale, rule: Decision) -> np.ndarray:
+    summed = sliding_sum(scores, _width(rule.sum_seconds, scale.clock))
+    winners = summed.argmax(axis=1)
+    if rule.threshold is not None:
+        shares = (
+            np.exp(summed - log_sum_exp(summed)[:, None]) if scale.log else summed / summed.sum(axis=1, keepdims=True)
+        )
+        winners = np.where(1 - shares[:, 0] > rule.threshold, 1 + summed[:, 1:].argmax(axis=1), 0)
+    one_hot = np.eye(scores.shape[1], dtype=bool)
+    return one_hot[sliding_sum(one_hot[winners], _width(rule.median_seconds, scale.clock) | 1).argmax(axis=1)]
+
+
+def _runs(blocks: Iterable[np.ndarray], classes: int) -> tuple[list[list[Run]], int]:
+    """Each column's stretches of values other than NaN, joined across blocks; and the number of frames."""
+    runs: list[list[Run]] = [[] for _ in range(classes)]
+    reached = 0
+    for block in blocks:
+        active = ~np.isnan(block)
+        for column in np.flatnonzero(active.any(axis=0)):
+            own, edges = runs[column], np.flatnonzero(np.diff(active[:, column], prepend=False, append=False))
+            evidence = np.add.reduceat(np.append(block[:, column], 0.0), edges)[::2]
+            for (start, stop), total in zip((edges.reshape(-1, 2) + reached).tolist(), evidence.tolist(), strict=True):
+                run = Run(start, stop, total, stop - start)
+                own.append(_joined(own.pop(), run) if own and own[-1].stop == start else run)
+        reached += len(block)
+    return runs, reached
+
+
+def _tidied(runs: list[Run], rule: Decision, clock: Clock) -> Iterator[Run]:
+    """Short events go first; then short gaps are closed."""
+    shortest, widest = clock.frames_in(rule.min_length) - SLACK, clock.frames_in(rule.min_gap) + SLACK
+    held = None
+    for run in runs:
+        if run.frames < shortest:
+            continue
+        if held and run.start - held.stop <= widest:
+            run = _joined(held, run)
+        elif held:
+            yield held
+        held = run
+    if held:
+        yield held
+
+
+def _joined(first: Run, second: Run) -> Run:
+    return Run(first.start, second.stop, first.evidence + second.evidence, first.frames + second.frames)

@@ -1,0 +1,64 @@
+"""Reading text, and writing files that are either whole or absent."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from soundfold.errors import InputError
+
+LARGEST_TEXT_BYTES = 256 * 2**20
+TEMPORARY_SUFFIX = ".partial"
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a unique name to write a file or folder to; it becomes `path` on success."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{os.urandom(8).hex()}{TEMPORARY_SUFFIX}")
+    try:
+        yield temporary
+        if temporary.is_dir():
+            remove(path)
+        temporary.replace(path)
+    finally:
+        remove(temporary)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write `text` unless the file holds it already."""
+    content = text.encode()
+    if not path.exists() or path.read_bytes() != content:
+        with atomic(path) as temporary:
+            temporary.write_bytes(content)
+
+
+def check_size(path: Path, most_bytes: int = LARGEST_TEXT_BYTES) -> None:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Check the path.")
+    if path.stat().st_size > most_bytes:
+        raise InputError(f"{path}: larger than the limit of {most_bytes // 2**20} MB. Is it the right file?")
+
+
+def read_text(path: Path, most_bytes: int = LARGEST_TEXT_BYTES) -> str:
+    """A user's text file, in whichever common encoding it was saved."""
+    import chardet
+
+    check_size(path, most_bytes)
+    try:
+        content = path.read_bytes()
+        encodings = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+        encoding = chardet.detect(content, include_encodings=encodings, max_bytes=len(content) + 1)["encoding"]
+        return content.decode(encoding or "utf-8")
+    except UnicodeError:
+        raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check its permissions.") from None

@@ -1,0 +1,1 @@
+"""Tables and annotation files, as people save them."""

@@ -1,0 +1,31 @@
+"""Intervals from resampling whole groups, because the files of one group are not independent."""
+
+import math
+from collections.abc import Iterator
+from statistics import NormalDist
+
+import numpy as np
+
+RESAMPLES = 1000
+FEWEST_GROUPS = 8
+WEIGHTS_AT_ONCE = 2**22
+
+
+def resampled_weights(groups: int) -> Iterator[np.ndarray]:
+    """How often each group is drawn, in blocks of [resamples, groups]. The same on every call, so systems pair up."""
+    rng, step = np.random.default_rng(0), max(1, WEIGHTS_AT_ONCE // groups)
+    for done in range(0, RESAMPLES, step):
+        draws = rng.integers(groups, size=(min(step, RESAMPLES - done), groups))
+        yield np.stack([np.bincount(row, minlength=groups) for row in draws]).astype(np.float64)
+
+
+def interval(resampled: np.ndarray, groups: int) -> tuple[float, float]:
+    """The 95 % percentile interval, widened as Student's t widens a normal one; plain ones are too narrow."""
+    values = resampled[np.isfinite(resampled)]
+    if groups < FEWEST_GROUPS or len(values) < len(resampled) / 2:
+        return math.nan, math.nan
+    z, freedom = NormalDist().inv_cdf(0.975), groups - 1
+    student = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)  # Fisher's series
+    tail = NormalDist().cdf(-student * math.sqrt(groups / freedom))
+    low, high = np.quantile(values, [tail, 1 - tail])
+    return float(low), float(high)

@@ -1,0 +1,78 @@
+"""Event-based counts: references and detections are matched one to one by their boundaries."""
+
+import numpy as np
+
+from soundfold.errors import InputError
+from soundfold.metrics.counts import SLACK, Counts, EventList
+
+MOST_PAIRS = 50_000_000
+
+
+def count_events(
+    reference: EventList, estimate: EventList, *, collar: float, offsets: bool = False, offset_share: float = 0.5
+) -> Counts:
+    references, estimates = _timely_pairs(reference, estimate, collar, offset_share if offsets else None)
+    partner = _largest_matching(reference, estimate, references, estimates)
+    free_reference, free_estimate = partner < 0, np.ones(len(estimate.file), bool)
+    free_estimate[partner[~free_reference]] = False
+    hits = reference.tally(~free_reference)
+
+    # What is left is paired on timing alone, in list order: the right time with the wrong label.
+    substitutions = np.zeros((reference.shape[0], 1), np.intp)
+    left = free_reference[references] & free_estimate[estimates]
+    for one, other in zip(references[left].tolist(), estimates[left].tolist(), strict=True):
+        if free_reference[one] and free_estimate[other]:
+            free_reference[one] = free_estimate[other] = False
+            substitutions[reference.file[one]] += 1
+    return Counts(hits, reference.tally(), estimate.tally(), substitutions)
+
+
+def match_events(
+    reference: EventList, estimate: EventList, *, collar: float, offsets: bool = False, offset_share: float = 0.5
+) -> np.ndarray:
+    """For each reference, the index of its detection, or -1."""
+    return _largest_matching(
+        reference, estimate, *_timely_pairs(reference, estimate, collar, offset_share if offsets else None)
+    )
+
+
+def _timely_pairs(
+    reference: EventList, estimate: EventList, collar: float, offset_share: float | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Every reference and detection of one file that agree in time, sorted by reference and then detection."""
+    # Complex numbers sort by their real part first, so this searches within each file.
+    keys = estimate.file + 1j * estimate.onset
+    order = np.argsort(keys)
+    first = np.searchsorted(keys[order], reference.file + 1j * (reference.onset - collar - SLACK))
+    sizes = np.searchsorted(keys[order], reference.file + 1j * (reference.onset + collar + SLACK), "right") - first
+    if sizes.sum() > MOST_PAIRS:
+        raise InputError(f"Over {MOST_PAIRS:,} pairs of events lie within the collar of {collar:g} s. Narrow it.")
+    references = np.repeat(np.arange(len(sizes)), sizes)
+    estimates = order[np.arange(len(references)) + np.repeat(first - np.cumsum(sizes) + sizes, sizes)]
+    if offset_share is not None:
+        allowed = np.maximum(collar, offset_share * (reference.offset - reference.onset))[references]
+        near = np.abs(reference.offset[references] - estimate.offset[estimates]) <= allowed + SLACK
+        references, estimates = references[near], estimates[near]
+    listed = np.lexsort((estimates, references))
+    return references[listed], estimates[listed]
+
+
+def _largest_matching(
+    reference: EventList, estimate: EventList, references: np.ndarray, estimates: np.ndarray
+) -> np.ndarray:
+    agree = reference.label[references] == estimate.label[estimates]
+    references, estimates = references[agree], estimates[agree]
+    partner = np.full(len(reference.file), -1)
+    if len(np.unique(references)) == len(np.unique(estimates)) == len(references):
+        partner[references] = estimates  # no rivals, as is usual, and no need to import SciPy
+        return partner
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_bipartite_matching
+
+    # Of equally large matchings, this order gives the one that sed_eval takes, and so its substitutions.
+    rows = estimates[np.sort(np.unique(estimates, return_index=True)[1])]
+    graph = csr_array((np.ones(len(references), bool), (estimates, references)), (len(estimate.file), len(partner)))[
+        rows
+    ]
+    matched = maximum_bipartite_matching(graph, perm_type="row")
+    return np.where(matched >= 0, rows[matched], -1)

@@ -1,0 +1,107 @@
+"""Which metrics each kind of task gets, and from which counts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from soundfold.config.task import Scoring
+from soundfold.data.catalogue import Event, Recording
+from soundfold.data.reviewed import class_seconds
+from soundfold.features.clock import Clock
+from soundfold.metrics.counts import Counts, EventList, detection_ratios
+from soundfold.metrics.events import count_events
+from soundfold.metrics.labels import clip_ratios, count_labels, cross_entropy, frame_ratios, stacked
+from soundfold.metrics.segments import count_segments
+from soundfold.models.reviewed import reviewed_frames
+from soundfold.models.score_files import open_scores
+from soundfold.models.targets import frame_labels
+
+BASELINE_CLOCK = Clock(rate=100, hop=1)
+
+
+class Measure(NamedTuple):
+    prefix: str
+    counts: Counts  # a row for each recording
+    ratios: Callable[[Counts], dict[str, np.ndarray]]
+    confusion: np.ndarray | None = None  # [true, predicted]
+
+
+def event_measures(
+    references: Sequence[Iterable[Event]],
+    estimates: Sequence[Iterable[Event]],
+    classes: Sequence[str],
+    scoring: Scoring,
+) -> list[Measure]:
+    reference, estimate = EventList.of(references, classes), EventList.of(estimates, classes)
+    events = count_events(
+        reference, estimate, collar=scoring.collar, offsets=scoring.offsets, offset_share=scoring.offset_share
+    )
+    ratios = partial(detection_ratios, average=scoring.average)
+    segments = count_segments(reference, estimate, seconds=scoring.segment_seconds)
+    return [Measure("event_", events, ratios), Measure("segment_", segments, ratios)]
+
+
+def clip_measure(truth: Sequence[str], predicted: Sequence[str | None], classes: Sequence[str]) -> Measure:
+    index: dict[str | None, int] = {label: number for number, label in enumerate(classes)}
+    pairs = np.array([(index[true], index.get(guess, -1)) for true, guess in zip(truth, predicted, strict=True)])
+    counts = stacked([count_labels(pair[:1], pair[1:], len(classes)) for pair in pairs])
+    return Measure("", counts, clip_ratios, _confusion(*pairs[pairs[:, 1] >= 0].T, len(classes)))
+
+
+def frame_measure(
+    recordings: Sequence[Recording],
+    estimates: Sequence[Iterable[Event]],
+    scores: dict[str, list[Path]],
+    classes: Sequence[str],
+) -> Measure:
+    """On the system's own frames: accuracy from its decisions, loss from its scores."""
+    rows, confusion = {}, np.zeros((len(classes), len(classes)), np.intp)
+    for fold, (path,) in scores.items():
+        with open_scores(path) as stored:
+            clock = stored.scale.clock
+            for index, recording in enumerate(recordings):
+                if recording.fold == fold:
+                    probabilities = stored.scale.probabilities(stored.whole(recording.audio))
+                    rows[index], pairs = count_frames(recording, estimates[index], probabilities, classes, clock)
+                    confusion += pairs
+    return Measure("frame_", stacked([rows[index] for index in sorted(rows)]), frame_ratios, confusion)
+
+
+def count_frames(
+    recording: Recording, estimate: Iterable[Event], probabilities: np.ndarray, classes: Sequence[str], clock: Clock
+) -> tuple[Counts, np.ndarray]:
+    count, seconds = len(probabilities), recording.audio.seconds
+    scored = np.flatnonzero(reviewed_frames(recording, clock, count))
+    truth, predicted = (
+        frame_labels(events, classes, clock, count, seconds)[scored] for events in (recording.events, estimate)
+    )
+    loss = cross_entropy(probabilities[scored, truth])
+    return count_labels(truth, predicted, len(classes), loss=loss), _confusion(truth, predicted, len(classes))
+
+
+def largest_class_measure(
+    tested: Sequence[Recording], everything: Sequence[Recording], classes: Sequence[str]
+) -> Measure:
+    """Always the class that is largest in each fold's training data, with the class shares as its probabilities."""
+    seconds: dict[str, Counter[str]] = defaultdict(Counter)
+    for recording in everything:
+        seconds[recording.fold].update(class_seconds(recording, background=classes[0]))
+    shares = {}
+    for fold in seconds:
+        trained = np.array([sum(own[label] for other, own in seconds.items() if other != fold) for label in classes])
+        shares[fold] = trained / max(trained.sum(), 1e-9)
+    rows = []
+    for recording in tested:
+        own, duration = shares[recording.fold], recording.audio.seconds
+        probabilities = np.broadcast_to(own, (max(1, round(BASELINE_CLOCK.frames_in(duration))), len(classes)))
+        always = [Event(0.0, duration, classes[own.argmax()])]
+        rows.append(count_frames(recording, always, probabilities, classes, BASELINE_CLOCK)[0])
+    return Measure("frame_", stacked(rows), frame_ratios)
+
+
+def _confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)

@@ -1,0 +1,46 @@
+"""Segment-based counts: time is cut into equal segments, and any overlap makes a class active in one."""
+
+import numpy as np
+
+from soundfold.metrics.counts import SLACK, Counts, EventList
+
+
+def count_segments(reference: EventList, estimate: EventList, *, seconds: float) -> Counts:
+    """Works on the stretches between event boundaries, so its cost does not grow with the number of segments."""
+    files, classes = reference.shape
+    bounds = [_bounds(events, seconds) for events in (reference, estimate)]
+    edges, places = np.unique(np.concatenate([*bounds[0], *bounds[1]]), return_inverse=True)
+    places_of = [places[: 2 * len(reference.file)].reshape(2, -1), places[2 * len(reference.file) :].reshape(2, -1)]
+    file, segments = edges.real.astype(np.intp), np.diff(edges.imag, append=0)
+
+    def by_file(amounts: np.ndarray) -> np.ndarray:
+        some = np.flatnonzero(amounts)
+        return np.bincount(file[some], amounts[some] * segments[some], files)
+
+    counts = Counts(*np.zeros((3, files, classes)), np.zeros((files, 1)))
+    misses, false_alarms = np.zeros((2, len(edges)), np.int32)
+    for label in range(classes):
+        true, found = (
+            _active(own[:, events.label == label], len(edges))
+            for events, own in zip((reference, estimate), places_of, strict=True)
+        )
+        for total, active in zip(counts, (true & found, true, found), strict=False):
+            total[:, label] = by_file(active)
+        misses += true & ~found
+        false_alarms += found & ~true
+    counts.other[:, 0] = by_file(np.minimum(misses, false_alarms))
+    return counts
+
+
+def _bounds(events: EventList, seconds: float) -> tuple[np.ndarray, np.ndarray]:
+    """The file as the real part and the segment as the imaginary one, which is how complex numbers sort."""
+    first = np.floor((events.onset + SLACK) / seconds)
+    stop = np.maximum(first, np.ceil((events.offset - SLACK) / seconds))
+    return events.file + 1j * first, events.file + 1j * stop
+
+
+def _active(places: np.ndarray, size: int) -> np.ndarray:
+    steps = np.zeros(size, np.int32)
+    np.add.at(steps, places[0], 1)
+    np.add.at(steps, places[1], -1)
+    return np.cumsum(steps, out=steps) > 0

@@ -1,0 +1,1 @@
+"""From frames of values to frames of scores."""

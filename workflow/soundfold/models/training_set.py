@@ -1,0 +1,113 @@
+"""The frames that a model trains on, in one array and within a memory budget."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from soundfold.config.base import Kind
+from soundfold.data.catalogue import Recording
+from soundfold.features.clock import Clock
+from soundfold.features.store import stored_features
+from soundfold.models.normalizer import Normalizer
+from soundfold.models.targets import UNKNOWN, frame_targets
+from soundfold.progress import log, progress
+
+PIECE_FRAMES = 1024
+
+
+class TrainingSet(NamedTuple):
+    """Stretches of recordings, end to end, each with `margin` frames of context at both ends."""
+
+    frames: np.ndarray  # [frames, values], normalised
+    targets: np.ndarray  # [frames, classes]; UNKNOWN in the margins
+    stretches: np.ndarray  # [stretches, 2]: the first row and the row past the last, without the margins
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return np.flatnonzero((self.targets != UNKNOWN).any(axis=1))
+
+
+class Piece(NamedTuple):
+    recording: int
+    start: int
+    stop: int
+    classes: tuple[int, ...]  # those that are active in it
+
+
+class Loader(NamedTuple):
+    folder: str
+    normalizer: Normalizer
+    classes: Sequence[str]
+    kind: Kind
+    clock: Clock
+
+    def load(self, recordings: list[Recording], *, margin: int, megabytes: float, seed: int) -> TrainingSet:
+        size = len(self.normalizer.mean)
+        budget = int(megabytes * 2**20 / (4 * size + len(self.classes)))
+        pieces = [piece for index, recording in enumerate(recordings) for piece in self._pieces(index, recording)]
+        pieces = _joined(_sampled(pieces, budget, seed))
+        total = sum(piece.stop - piece.start + 2 * margin for piece in pieces)
+        frames, targets = np.zeros((total, size), np.float32), np.full((total, len(self.classes)), UNKNOWN, np.int8)
+        stretches, row, current = [], 0, -1
+        for index, start, stop, _ in progress(pieces, len(pieces), "stretches read"):
+            with stored_features(self.folder, recordings[index].audio) as stored:
+                count = len(stored)
+                if index != current:
+                    current, own = index, frame_targets(recordings[index], self.classes, self.kind, self.clock, count)
+                if (stop := min(stop, count)) <= start:
+                    continue
+                first, end, rows = max(0, start - margin), min(count, stop + margin), stop - start + 2 * margin
+                place = frames[row : row + rows]
+                lead = margin - (start - first)
+                stored.read_direct(place, np.s_[first:end], np.s_[lead : lead + end - first])
+            place[:lead], place[lead + end - first :] = place[lead], place[lead + end - first - 1]
+            place -= self.normalizer.mean
+            place /= self.normalizer.std
+            targets[row + margin : row + rows - margin] = own[start:stop]
+            stretches.append((row + margin, row + rows - margin))
+            row += rows
+        return TrainingSet(frames[:row], targets[:row], np.array(stretches, np.intp).reshape(-1, 2))
+
+    def _pieces(self, index: int, recording: Recording) -> list[Piece]:
+        # Resampling and the tail can add a frame; `load` cuts to the true count.
+        count = int(self.clock.frames_in(recording.audio.seconds)) + 2
+        targets = frame_targets(recording._replace(sample="all"), self.classes, self.kind, self.clock, count)
+        edges = np.flatnonzero(np.diff((targets != UNKNOWN).any(axis=1), prepend=False, append=False))
+        return [
+            Piece(index, start, stop, tuple(np.flatnonzero((targets[start:stop] == 1).any(axis=0)).tolist()))
+            for first, end in edges.reshape(-1, 2).tolist()
+            for start in range(first, end, PIECE_FRAMES)
+            for stop in [min(end, start + PIECE_FRAMES)]
+        ]
+
+
+def _sampled(pieces: list[Piece], budget: int, seed: int) -> list[Piece]:
+    """All of them if they fit. Else half the budget is shared equally among the classes, and half drawn at random."""
+    total = sum(piece.stop - piece.start for piece in pieces)
+    if total <= budget:
+        return pieces
+    order = [pieces[index] for index in np.random.default_rng(seed).permutation(len(pieces))]
+    present = {label for piece in pieces for label in piece.classes}
+    room, chosen = dict.fromkeys(present, budget / 2 / max(1, len(present))), set()
+    for piece in order:
+        if (label := max(piece.classes, key=room.__getitem__, default=None)) is not None and room[label] > 0:
+            room[label] -= piece.stop - piece.start
+            chosen.add(piece)
+    used = sum(piece.stop - piece.start for piece in chosen)
+    for piece in order:
+        if used < budget and piece not in chosen:
+            used += piece.stop - piece.start
+            chosen.add(piece)
+    log.info(f"using a seeded sample of {used / total:.0%} of the frames, to stay within model.max_training_mb")
+    return sorted(chosen)
+
+
+def _joined(pieces: list[Piece]) -> list[Piece]:
+    joined: list[Piece] = []
+    for piece in pieces:
+        if joined and (joined[-1].recording, joined[-1].stop) == (piece.recording, piece.start):
+            joined[-1] = joined[-1]._replace(stop=piece.stop)
+        else:
+            joined.append(piece)
+    return joined

@@ -1,0 +1,134 @@
+"""What the rules ask the plan. Digests decide what runs; file times only pass that on to Snakemake.
+
+A job's declared output is a receipt, which exists exactly when all the job's products do. Every
+receipt has the same old mtime, so that none ever looks newer than another. A result with a fixed
+name is copied again when its record shows that it came from another source.
+"""
+
+import json
+import math
+import os
+import sys
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from soundfold.config.layers import Layer
+from soundfold.config.loading import load_config
+from soundfold.errors import InputError
+from soundfold.files import write_text
+from soundfold.layout import RESULTS, STORE, stored
+from soundfold.plan.graph import Job
+from soundfold.plan.memo import remembered
+from soundfold.plan.project import Project
+from soundfold.progress import show_on_console
+
+OLD = (1, 1)
+NOW = f"{STORE}/now"
+EVERY_RULE = "*"
+
+
+class Bridge:
+    def __init__(
+        self,
+        files: Sequence[Path],
+        overrides: Layer,
+        *,
+        shipped: Path,
+        cores: Callable[[], int],
+        forced: Callable[[], Collection[str]],
+    ) -> None:
+        """`cores` and `forced` are asked late, as Snakemake knows them only after parsing."""
+        self.files, self.overrides, self.shipped, self.cores, self.forced = files, overrides, shipped, cores, forced
+        self.asked: dict[tuple[str, str], None] = {}
+        self._prepared: set[str] = set()
+
+    @cached_property
+    def project(self) -> Project:
+        show_on_console()
+        local = Path("config.yaml").absolute()
+        files = self.files or ([local] if local.exists() else [])
+        config = load_config(files, self.overrides, fallback=self.shipped)
+        return Project(config, cores=min(self.cores(), os.cpu_count() or 1))
+
+    def default_targets(self) -> list[str]:
+        with _refusing():
+            return [f"{RESULTS}/{task}/metrics.tsv" for task in self.project.config.tasks]
+
+    def result_inputs(self, task: str, name: str) -> list[str]:
+        with _refusing():
+            self.asked[task, name] = None
+            result, record = self.project.result(task, name), Path(self.record(task, name))
+            for job in result.jobs:
+                self._prepare(job)
+            current = (
+                all(job.finished for job in result.jobs)
+                and os.path.exists(f"{RESULTS}/{task}/{name}")
+                and record.exists()
+                and record.read_text() == result.source
+            )
+            return [*dict.fromkeys(job.receipt for job in result.jobs), *([] if current else [self._now])]
+
+    def companions(self, task: str, name: str) -> list[str]:
+        return [f"{RESULTS}/{task}/{other}" for other in self.project.result(task, name).companions]
+
+    def source(self, task: str, name: str) -> str:
+        return self.project.result(task, name).source
+
+    def record(self, task: str, name: str) -> str:
+        return f"{STORE}/published/{task}/{name}.source"
+
+    def spec(self, digest: str) -> str:
+        return stored("jobs", digest, ".json")
+
+    @remembered
+    def job(self, digest: str) -> dict[str, Any]:
+        """From the job's own small file, which is all that a cluster node reads of the plan."""
+        with open(self.spec(digest), "rb") as file:
+            head: dict[str, Any] = json.loads(file.readline())
+        return head
+
+    @cached_property
+    def _now(self) -> str:
+        """An input that is newer than any result."""
+        write_text(Path(NOW), str(time.time_ns()))
+        return NOW
+
+    def _prepare(self, job: Job) -> None:
+        if job.digest in self._prepared:
+            return
+        self._prepared.add(job.digest)
+        forced = self.forced()
+        # Snakemake reruns whatever follows a job that runs, so a finished job must not follow an unfinished one.
+        needs = [need for need in dict.fromkeys(job.needs) if forced or need.finished or not job.finished]
+        for need in needs:
+            self._prepare(need)
+        receipt = Path(job.receipt)
+        if job.finished:
+            if not receipt.exists():
+                write_text(receipt, "{}")
+            os.utime(receipt, OLD)
+        else:
+            receipt.unlink(missing_ok=True)
+        head = {
+            "title": job.title,
+            "inputs": list(dict.fromkeys(need.receipt for need in needs)),
+            "mem_mb": 100 * math.ceil(job.mem_mb / 100),
+            "minutes": 10 + math.ceil(job.seconds / 60),
+            "redo": bool(forced) and (job.finished or job.rule in forced or EVERY_RULE in forced),
+        }
+        work = {"rows": job.rows.path, "shared": job.shared, "products": list(job.products.items())}
+        lines = (json.dumps(part, default=lambda settings: settings.model_dump(mode="json")) for part in (head, work))
+        write_text(Path(self.spec(job.digest)), "\n".join(lines))
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    """Snakemake would wrap any exception from an input function in a traceback."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f"soundfold: {error}")

@@ -1,0 +1,51 @@
+"""Estimates of a job's memory and time. Memory is meant to hold; times are several times a laptop core's."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from soundfold.config.system import System
+from soundfold.data.catalogue import Audio
+
+
+class Cost(TypedDict):
+    mem_mb: float
+    seconds: float
+
+
+def rendering(audio: Sequence[Audio]) -> Cost:
+    longest = max(each.seconds * each.rate for each in audio)
+    return {"mem_mb": 700 + 60 * longest / 2**20, "seconds": sum(each.seconds for each in audio) / 10}
+
+
+def extracting(audio_seconds: float) -> Cost:
+    return {"mem_mb": 400, "seconds": audio_seconds / 50}
+
+
+def tabulating(recordings: int, classes: int, audio_seconds: float) -> Cost:
+    return {
+        "mem_mb": 400 + recordings * (3000 + 150 * classes) / 2**20 + audio_seconds / 1000,
+        "seconds": audio_seconds / 500,
+    }
+
+
+def training(system: System, audio_seconds: float, classes: int) -> Cost:
+    features, model = system.features, system.model
+    frame_bytes = 4 * features.size + classes
+    frames = min(audio_seconds * features.sample_rate / features.hop, model.max_training_mb * 2**20 / frame_bytes)
+    data_mb = frames * frame_bytes / 2**20
+    if model.type == "gmm":
+        # scikit-learn keeps several float64 arrays of the frames' size, and of frames by components.
+        working_mb = frames * 8 * (2.5 * features.size + 6 * model.components) / 2**20
+        work = (
+            frames
+            * model.iterations
+            * model.starts
+            * model.components
+            / 16
+            * (2 * classes if classes < 10 else classes)
+        )
+        return {"mem_mb": 300 + 2 * data_mb + working_mb, "seconds": 30 + work / 200_000}
+    weights = sum(
+        a * b for a, b in zip((model.context * features.size, *model.hidden), (*model.hidden, classes), strict=True)
+    )
+    return {"mem_mb": 1100 + 2.5 * data_mb, "seconds": 60 + frames * model.epochs * (weights + 5000) / 2e9}

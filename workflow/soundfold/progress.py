@@ -1,0 +1,34 @@
+"""Progress as plain lines, because many jobs share one console or log."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+log = logging.getLogger("soundfold")
+SECONDS_BETWEEN_LINES = 10
+Step = TypeVar("Step")
+
+
+def progress(steps: Iterable[Step], total: int, unit: str) -> Iterator[Step]:
+    """Yield `steps`, and say now and then how far they are. Short work stays silent."""
+    start = said = time.monotonic()
+    for done, step in enumerate(steps, 1):
+        yield step
+        now = time.monotonic()
+        if now - said > SECONDS_BETWEEN_LINES and done < total:
+            said, left = now, (now - start) * (total - done) / done
+            log.info(f"{done:,} of {total:,} {unit}, about {duration(left)} left")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def show_on_console() -> None:
+    if not log.handlers:
+        log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False

@@ -1,0 +1,62 @@
+"""Packing trained weights and decision settings into a model bundle."""
+
+import platform
+import shutil
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from soundfold import __version__
+from soundfold.config.base import Kind
+from soundfold.config.system import System
+from soundfold.files import atomic
+from soundfold.formats.tables import read_own_table
+from soundfold.models.bundle import MANIFEST, Manifest
+
+LIBRARIES = (
+    "av", "h5py", "keras", "numpy", "onnxruntime", "python-speech-features", "scikit-learn", "soundfile", "soxr",
+    "tensorflow", "tensorflow-cpu",
+)  # fmt: skip
+
+
+def pack_bundle(
+    product: Path,
+    *,
+    name: str,
+    system: System,
+    kind: Kind,
+    classes: list[str],
+    channel: int | None,
+    weights: list[Path],
+    trained_on: dict[str, Any],
+    metrics: Path | None,
+) -> None:
+    rows = [row for row in read_own_table(metrics)[1:] if row[1] == name] if metrics else []
+    manifest = Manifest(
+        name=name,
+        kind=kind,
+        classes=tuple(classes),
+        channel=channel,
+        system=system,
+        decisions=dict.fromkeys(classes, system.decision),
+        parts=len(weights),
+        trained_on=trained_on,
+        cross_validation={
+            metric: {
+                key: float(cell) if cell else None
+                for key, cell in zip(("value", "ci_low", "ci_high"), cells, strict=True)
+            }
+            for _, _, metric, *cells in rows
+        },
+        versions=versions(),
+    )
+    with atomic(product) as folder:
+        folder.mkdir()
+        for index, path in enumerate(weights):
+            shutil.copyfile(path, folder / f"weights_{index}.h5")
+        (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def versions() -> dict[str, str]:
+    installed = {name: package.version for name in LIBRARIES for package in distributions(name=name)}
+    return {"soundfold": __version__, "python": platform.python_version(), **installed}
