@@ -14,8 +14,9 @@ rule all:
 include: "workflow/rules/features.smk"
 include: "workflow/rules/models.smk"
 include: "workflow/rules/evaluation.smk"
+include: "workflow/rules/new_audio.smk"
 include: "workflow/rules/results.smk"
 
 
 onsuccess:
-    print_closing_words()
+    finish()

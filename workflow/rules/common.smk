@@ -21,19 +21,16 @@ wildcard_constraints:
 def plan():
     from soundfold.plan.bridge import EVERY_RULE, Bridge
 
-    def forced():
-        settings = workflow.dag_settings
-        everything = [EVERY_RULE] if settings.forceall else []
-        return [*settings.forcerun, *everything]
-
+    asked = workflow.dag_settings
     # Planning writes and removes receipts while Snakemake looks at them, so it must not list folders ahead.
     workflow.iocache.remaining_wait_time = 0
     return Bridge(
         list(map(Path, workflow.overwrite_configfiles)),
         dict(workflow.config_settings.config),
         shipped=CHECKOUT / "config.yaml",
-        cores=lambda: workflow.resource_settings.cores or os.cpu_count(),
-        forced=forced,
+        cores=workflow.resource_settings.cores or os.cpu_count(),
+        forced=[*asked.forcerun, *([EVERY_RULE] if asked.forceall else [])],
+        executing=bool(workflow.executor_plugin) and not workflow.dryrun and not workflow.touch,
     )
 
 
@@ -82,8 +79,10 @@ def result_record(wildcards):
     return plan().record(wildcards.task, wildcards.name)
 
 
-def print_closing_words():
-    from soundfold.console import closing_words
+def finish():
+    from soundfold.console import closing_words, unreadable_files
 
-    tables = [f"{RESULTS}/{task}/{name}" for task, name in plan().asked if name == "metrics.tsv"]
-    print(closing_words(tables), flush=True)
+    results = [f"{RESULTS}/{task}/{name}" for task, name in plan().asked]
+    print(closing_words(results), flush=True)
+    if problems := unreadable_files(results):
+        sys.exit(problems)

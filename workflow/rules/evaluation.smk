@@ -40,3 +40,47 @@ rule evaluate:
         "{params.title}"
     script:
         "../../scripts/evaluate.py"
+
+
+rule evaluate_protocols:
+    input:
+        job_inputs,
+    output:
+        receipt=receipt("evaluate_protocols"),
+    log:
+        job_log("evaluate_protocols"),
+    conda:
+        "../../envs/base.yaml"
+    threads: 1
+    resources:
+        mem_mb=job_memory,
+        runtime=job_minutes,
+    params:
+        spec=job_spec,
+        title=job_title,
+    message:
+        "{params.title}"
+    script:
+        "../../scripts/evaluate_protocols.py"
+
+
+rule submit:
+    input:
+        job_inputs,
+    output:
+        receipt=receipt("submit"),
+    log:
+        job_log("submit"),
+    conda:
+        "../../envs/base.yaml"
+    threads: 1
+    resources:
+        mem_mb=job_memory,
+        runtime=job_minutes,
+    params:
+        spec=job_spec,
+        title=job_title,
+    message:
+        "{params.title}"
+    script:
+        "../../scripts/submit.py"

@@ -62,3 +62,25 @@ rule normalizer:
         "{params.title}"
     script:
         "../../scripts/normalizer.py"
+
+
+rule export:
+    input:
+        job_inputs,
+    output:
+        receipt=receipt("export"),
+    log:
+        job_log("export"),
+    conda:
+        "../../envs/base.yaml"
+    threads: 1
+    resources:
+        mem_mb=job_memory,
+        runtime=job_minutes,
+    params:
+        spec=job_spec,
+        title=job_title,
+    message:
+        "{params.title}"
+    script:
+        "../../scripts/export.py"

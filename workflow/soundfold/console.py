@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from soundfold.errors import InputError
 from soundfold.formats.tables import read_own_table
 
 DEMO_ADVICE = """\
@@ -17,14 +18,21 @@ def aligned(rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
-def closing_words(metric_tables: Iterable[str]) -> str:
+def closing_words(results: Iterable[str]) -> str:
     parts, demo = [], False
-    for path in filter(Path.exists, map(Path, metric_tables)):
+    for path in (Path(result) for result in results if result.endswith("/metrics.tsv")):
         header, *rows = read_own_table(path)
         numbers = [[*row[:3], *(float(cell) if cell else "" for cell in row[3:])] for row in rows]
         parts.append(f"{path}\n{aligned([header, *numbers])}")
         demo = demo or any(row[0] == "demo" for row in rows)
     return "".join(f"\n{part}\n" for part in [*parts, *([DEMO_ADVICE] if demo else [])])
+
+
+def unreadable_files(results: Iterable[str]) -> str:
+    """What the summaries among `results` list. It makes a run fail, though all else is done."""
+    summaries = (path for result in results if (path := Path(result, "summary.tsv")).exists())
+    problems = [row[3] for path in summaries for row in read_own_table(path)[1:] if row[3]]
+    return f"soundfold: the other files are done, but: {InputError(*problems)}" if problems else ""
 
 
 def _shown(cell: object) -> str:

@@ -23,6 +23,10 @@ class InputError(Exception):
         return "\n".join([f"{len(self.problems)} problems:", *lines])
 
 
+class NotDownloaded(InputError):
+    """A data set is missing, and this run may not fetch it."""
+
+
 class Findings:
     """Collects problems, so that all are listed at once, and notices, which stop nothing."""
 

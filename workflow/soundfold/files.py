@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from soundfold.errors import InputError
@@ -62,3 +62,11 @@ def read_text(path: Path, most_bytes: int = LARGEST_TEXT_BYTES) -> str:
         raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check its permissions.") from None
+
+
+def link_or_copy(source: str | Path, target: str | Path) -> None:
+    """Rendered audio is large and never edited, so it is linked where the file system can."""
+    if str(source).endswith(".wav"):
+        with suppress(OSError):
+            return os.link(source, target)
+    shutil.copyfile(source, target)

@@ -1,7 +1,10 @@
 """Where things are kept, relative to the folder that the workflow runs in."""
 
+from pathlib import Path
+
 RESULTS = "results"
-STORE = f"{RESULTS}/_store"
+STORE_NAME = "_store"
+STORE = f"{RESULTS}/{STORE_NAME}"
 
 
 def feature_file(folder: str, audio_digest: str) -> str:
@@ -10,3 +13,8 @@ def feature_file(folder: str, audio_digest: str) -> str:
 
 def stored(stage: str, digest: str, suffix: str = "") -> str:
     return f"{STORE}/{stage}/{digest}{suffix}"
+
+
+def memory(task: str) -> Path:
+    """What is remembered of a task's data between runs: file digests and generated folds."""
+    return Path(STORE, "memory", task)

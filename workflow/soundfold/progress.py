@@ -10,15 +10,28 @@ SECONDS_BETWEEN_LINES = 10
 Step = TypeVar("Step")
 
 
+class Pace:
+    """Says when another line is due. Short work stays silent."""
+
+    def __init__(self) -> None:
+        self.start = self.said = time.monotonic()
+
+    def due(self) -> bool:
+        if time.monotonic() - self.said < SECONDS_BETWEEN_LINES:
+            return False
+        self.said = time.monotonic()
+        return True
+
+
 def progress(steps: Iterable[Step], total: int, unit: str) -> Iterator[Step]:
-    """Yield `steps`, and say now and then how far they are. Short work stays silent."""
-    start = said = time.monotonic()
+    """Yield `steps`, and say now and then how far they are."""
+    pace = Pace()
     for done, step in enumerate(steps, 1):
         yield step
-        now = time.monotonic()
-        if now - said > SECONDS_BETWEEN_LINES and done < total:
-            said, left = now, (now - start) * (total - done) / done
-            log.info(f"{done:,} of {total:,} {unit}, about {duration(left)} left")
+        if done < total and pace.due():
+            log.info(
+                f"{done:,} of {total:,} {unit}, about {duration((pace.said - pace.start) * (total - done) / done)} left"
+            )
 
 
 def duration(seconds: float) -> str:

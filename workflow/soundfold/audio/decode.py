@@ -20,6 +20,7 @@ class Stream(NamedTuple):
     rate: int
     channels: int
     blocks: Iterator[np.ndarray]  # each [samples, channels]
+    position: int = 0  # the sample that they start at
 
 
 class Shape(NamedTuple):
@@ -37,6 +38,18 @@ def read_blocks(path: str | Path, *, rate: int, channel: int | None = None) -> I
 
 def read_whole(path: str | Path, *, rate: int, channel: int | None = None) -> np.ndarray:
     return np.concatenate(list(read_blocks(path, rate=rate, channel=channel)))
+
+
+def read_span(path: str | Path, start: float, end: float, *, rate: int, channel: int | None = None) -> np.ndarray:
+    """From `start` to `end` seconds, or as much of that as there is."""
+    with _opened(path, seek=start) as stream:
+        first, stop = (round(time * stream.rate) - stream.position for time in (start, end))
+        parts, reached = [np.zeros(0, np.float32)], 0
+        for block in _checked(stream.blocks, path):
+            parts.append(mono(block[max(0, first - reached) : stop - reached], channel, path))
+            if (reached := reached + len(block)) >= stop:
+                break
+    return np.concatenate(list(resampled([np.concatenate(parts)], stream.rate, rate)))
 
 
 def measure(path: str | Path) -> Shape:
@@ -120,7 +133,8 @@ def _explained(path: str | Path) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(path: str | Path) -> Iterator[Stream]:
+def _opened(path: str | Path, *, seek: float = 0) -> Iterator[Stream]:
+    """Seeks only where that is exact; FFmpeg's formats always start at 0."""
     if _for_ffmpeg(path):
         with _opened_by_ffmpeg(path) as stream:
             yield stream
@@ -134,7 +148,8 @@ def _opened(path: str | Path) -> Iterator[Stream]:
             while len(block := file.read(size, dtype, always_2d=True)):
                 yield block
 
-        yield Stream(file.samplerate, file.channels, blocks())
+        position = file.seek(min(round(seek * file.samplerate), file.frames - 1)) if seek else 0
+        yield Stream(file.samplerate, file.channels, blocks(), position)
 
 
 @contextmanager

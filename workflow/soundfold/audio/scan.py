@@ -11,7 +11,7 @@ from soundfold.data.catalogue import Audio
 from soundfold.digests import audio_digest, file_digest
 from soundfold.errors import Findings, InputError
 from soundfold.files import write_text
-from soundfold.layout import STORE
+from soundfold.layout import STORE_NAME
 from soundfold.progress import progress
 
 AUDIO_SUFFIXES = (
@@ -42,10 +42,10 @@ def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[st
         entries = list(os.scandir(folder))
     except OSError as error:
         raise InputError(f"{folder}: cannot be listed ({error.strerror}). Check its permissions.") from None
-    if any(entry.name == os.path.basename(STORE) for entry in entries):
+    if prefix and any(entry.name == STORE_NAME for entry in entries):
         return  # our own results are nobody's data
     for entry in entries:
-        if entry.name.startswith((".", "~$", "$RECYCLE", "__MACOSX")):
+        if entry.name.startswith((".", "~$", "$RECYCLE", "__MACOSX")) or entry.name == STORE_NAME:
             continue
         name = prefix + composed(entry.name.encode(errors="replace").decode())
         if not entry.is_dir():

@@ -4,22 +4,26 @@ import os
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import get_args
 
 from soundfold.config.base import explained
 from soundfold.config.grids import check_name, choose_systems
 from soundfold.config.layers import Layer, merge, read_layer, section
-from soundfold.config.task import Config, Task
+from soundfold.config.task import Config, Dataset, Task
 from soundfold.errors import Findings, InputError, unknown
 
-TOP_KEYS = ("tasks", "dataset", "downloads", "feature_store")
+LOCAL_CONFIG = Path("config.yaml")
+TOP_KEYS = ("tasks", "dataset", "downloads", "tut_root", "feature_store")
 TASK_KEYS = (*(key for key in Task.model_fields if key not in ("name", "families")), "settings")
 PATH_KEYS = (
     "downloads",
+    "tut_root",
     "feature_store",
     *(f"tasks.*.data.{key}" for key in ("root", "files", "events", "reviewed", "annotations")),
     "tasks.*.data.mixtures.events",
     "tasks.*.data.mixtures.backgrounds",
     "tasks.*.alien.root",
+    "tasks.*.predict.root",
 )
 
 
@@ -29,7 +33,9 @@ def presets() -> Layer:
 
 
 def load_config(files: Sequence[Path], overrides: Layer | None = None, *, fallback: Path | None = None) -> Config:
-    """Merge `files`, then `overrides`. The `fallback` file counts only if no file has tasks of its own."""
+    """Merge `files`, by default ./config.yaml, then `overrides`. `fallback` counts only if no file has tasks."""
+    if not files and (LOCAL_CONFIG.exists() or not fallback):
+        files = [LOCAL_CONFIG]
     layers = [_anchored(read_layer(file), file.parent) for file in files]
     if fallback and not any("tasks" in layer for layer in layers):
         layers.insert(0, _anchored(read_layer(fallback), fallback.parent))
@@ -39,10 +45,14 @@ def load_config(files: Sequence[Path], overrides: Layer | None = None, *, fallba
 def parse_config(layer: Layer) -> Config:
     findings = Findings()
     findings.problems += [f"config: {unknown('key', key, TOP_KEYS)}" for key in layer if key not in TOP_KEYS]
-    given, tasks = section(layer, "tasks", ""), {}
+    given, tasks, dataset = section(layer, "tasks", ""), {}, layer.get("dataset") or "demo"
+    if dataset not in get_args(Dataset):
+        raise InputError(*findings.problems, f"dataset: {unknown('dataset', str(dataset), get_args(Dataset))}")
     for name in given:
         with findings.collecting():
-            tasks[name] = parse_task(name, section(given, name, "tasks."), dataset=layer.get("dataset") or "demo")
+            tasks[name] = parse_task(
+                name, section(given, name, "tasks."), dataset=dataset, tut_root=layer.get("tut_root")
+            )
     findings.raise_problems()
     if not tasks:
         raise InputError("config: no tasks. Add one under 'tasks:', or let 'soundfold init FOLDER' write it.")
@@ -50,7 +60,7 @@ def parse_config(layer: Layer) -> Config:
         return Config(tasks=tasks, **{key: layer[key] for key in ("downloads", "feature_store") if layer.get(key)})
 
 
-def parse_task(name: str, given: Layer, *, dataset: str = "demo") -> Task:
+def parse_task(name: str, given: Layer, *, dataset: str = "demo", tut_root: str | None = None) -> Task:
     place, shipped = f"tasks.{name}", presets()
     check_name("task", name)
     if strangers := [key for key in given if key not in TASK_KEYS]:
@@ -74,7 +84,10 @@ def parse_task(name: str, given: Layer, *, dataset: str = "demo") -> Task:
     del task["settings"]
     data = section(task, "data", f"{place}.")
     if name == preset and not any(data.get(source) for source in ("root", "mixtures", "dataset")):
-        task["data"] = data | {"dataset": dataset if preset.startswith("task") else "demo"}
+        data = data | {"dataset": dataset if preset.startswith("task") else "demo"}
+    if str(data.get("dataset")).startswith("tut"):
+        data = {"root": tut_root, "merge_overlaps": False} | data  # their lists are scored as published
+    task["data"] = data
 
     findings, task["systems"], task["families"] = Findings(), {}, {}
     with findings.collecting():
@@ -96,8 +109,6 @@ def _check_combination(task: Task, place: str) -> None:
         raise InputError(f"{place}.data.dataset: demo data needs a preset, and no root.")
     if data.dataset in ("tut", "tut-challenge") and task.preset not in ("task1", "task2", "task3"):
         raise InputError(f"{place}.data.dataset: the TUT sets need preset task1, task2 or task3.")
-    if task.alien and task.alien.system and task.alien.system not in task.systems:
-        raise InputError(f"{place}.alien.system: {unknown('system', task.alien.system, task.systems)}")
 
 
 def _anchored(layer: Layer, folder: Path) -> Layer:

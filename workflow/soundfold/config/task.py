@@ -10,6 +10,7 @@ from soundfold.config.base import Count, Kind, Positive, Rate, Seconds, Seed, Se
 from soundfold.config.system import System
 
 Dataset = Literal["demo", "tut", "tut-challenge"]
+LabelFormat = Literal["tsv", "raven", "audacity", "textgrid"]
 FoldCount = Annotated[int, Field(ge=2, le=1000)]
 
 
@@ -56,7 +57,7 @@ class Data(Settings):
     background: str = "background"
     label_map: dict[str, str | None] = Field(default_factory=dict)
     case_sensitive: bool = False
-    merge_overlaps: bool | None = None
+    merge_overlaps: bool = True
     unlabelled: Literal["skip", "negative"] = "skip"
     group_by: Literal["file", "folder"] = "file"
     group_column: str | None = None
@@ -93,7 +94,6 @@ class Alien(Settings):
     """Other recordings to draw and segment with the model trained on all the data."""
 
     root: Path
-    system: str | None = None
     start: Seconds = 0
     end: Positive | None = None
     low_hz: Annotated[float, Field(ge=0)] = 0
@@ -106,6 +106,13 @@ class Alien(Settings):
         return self
 
 
+class Predict(Settings):
+    """New recordings to search with the model trained on all the data."""
+
+    root: Path
+    format: LabelFormat = "tsv"
+
+
 class Task(Settings):
     """A task with its preset filled in and its grids expanded."""
 
@@ -116,6 +123,7 @@ class Task(Settings):
     folds: Folds = Field(default_factory=Folds)
     scoring: Scoring = Field(default_factory=Scoring)
     alien: Alien | None = None
+    predict: Predict | None = None
     systems: dict[str, System]
     # Members of one grid share their jobs, and so one start of TensorFlow.
     families: dict[str, tuple[str, ...]]

@@ -27,9 +27,9 @@ def tidy_labels(recordings: list[Recording], kind: Kind, data: Data, findings: F
             recording = recording._replace(
                 classes=tuple(sorted(set(filter(None, map(classes.get, recording.classes)))))
             )
-        if kind == "clips" and not events:
+        if kind == "clips" and recording.reviewed and not events:
             continue
-        if data.merge_overlaps is not False and len(merged := _merged(events)) < len(events):
+        if data.merge_overlaps and len(merged := _merged(events)) < len(events):
             events = merged
             merged_in.append(recording.name)
         if kind == "segments":

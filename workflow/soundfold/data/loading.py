@@ -11,10 +11,12 @@ from soundfold.data.own import own_recordings
 from soundfold.errors import Findings
 
 
-def load_catalogue(task: Task, *, memory: Path | None = None, downloads: Path = Path("downloads")) -> Catalogue:
+def load_catalogue(
+    task: Task, *, memory: Path | None = None, downloads: Path = Path("downloads"), fetch: bool = False
+) -> Catalogue:
     """Raises one InputError with every problem. The folder `memory` keeps file digests and generated folds."""
     findings = Findings()
-    dataset, recordings = _source(task, memory and memory / "audio.json", downloads, findings)
+    dataset, recordings = _source(task, memory and memory / "audio.json", downloads, findings, fetch)
     recordings = tidy_labels(recordings, task.kind, task.data, findings)
     classes = sorted({event.label for recording in recordings for event in recording.events})
     if not findings.problems:
@@ -32,12 +34,18 @@ def load_catalogue(task: Task, *, memory: Path | None = None, downloads: Path = 
     return catalogue
 
 
-def _source(task: Task, cache: Path | None, downloads: Path, findings: Findings) -> tuple[str, list[Recording]]:
+def _source(
+    task: Task, cache: Path | None, downloads: Path, findings: Findings, fetch: bool
+) -> tuple[str, list[Recording]]:
     data = task.data
     if data.dataset == "demo":
         from soundfold.data.demo.corpus import demo_recordings
 
         return "demo", demo_recordings(task)
+    if data.dataset:
+        from soundfold.data.tut.source import tut_recordings
+
+        return tut_recordings(task, cache, downloads, findings, fetch=fetch)
     if data.mixtures:
         from soundfold.data.mixtures import mixtures_from_folders
 

@@ -36,7 +36,9 @@ def own_recordings(root: Path, kind: Kind, data: Data, cache: Path | None, findi
             f"{len(unlisted)} audio file(s) are not in {table.name} and left out: {some(unlisted)}."
         )
     if (kind == "clips" or data.labels == "file") and not any(entry.label for entry in entries.values()):
-        entries = {name: entries[name]._replace(label=label) for name, label in folder_labels(list(entries)).items()}
+        labels = folder_labels(list(entries))
+        flat = root.name if kind != "clips" and not any(labels.values()) else ""
+        entries = {name: entries[name]._replace(label=label or flat) for name, label in labels.items()}
 
     if kind == "clips":
         labellings = {name: Labelling() for name, entry in entries.items() if entry.label}

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from soundfold.audio.decode import read_blocks, read_whole
+from soundfold.audio.decode import read_span, read_whole
 from soundfold.data.catalogue import Audio
 from soundfold.data.recipes import mixture_parts
 from soundfold.errors import InputError
@@ -46,13 +46,7 @@ def _excerpt(source: Audio, rate: int, start: int, stop: int) -> np.ndarray:
         return render(source)[start:stop]
     if source.seconds <= LONGEST_CACHED_SECONDS:
         return _whole(source.path, rate)[start:stop]
-    parts, reached = [], 0
-    for block in read_blocks(source.path, rate=rate):
-        parts.append(block[max(0, start - reached) : stop - reached].copy())
-        reached += len(block)
-        if reached >= stop:
-            break
-    return np.concatenate(parts)
+    return read_span(source.path, start / rate, stop / rate, rate=rate)[: stop - start]
 
 
 @lru_cache(maxsize=4)

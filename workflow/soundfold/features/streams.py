@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+# Freeing one large array makes glibc keep smaller ones for reuse, rather than map fresh pages for every block.
+np.empty(30 * 2**20, np.uint8)
+
 
 def locally(
     blocks: Iterable[np.ndarray], function: Callable[[np.ndarray], np.ndarray], *, reach: int, step: int = 1

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from soundfold.errors import InputError, some
 from soundfold.files import atomic, check_size, read_text
@@ -145,8 +145,12 @@ class QuoteError(InputError):
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     with atomic(path) as temporary, open(temporary, "w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerows(map(_written, row) for row in itertools.chain([header] if header else [], rows))
+        print_table(file, header, rows)
+
+
+def print_table(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+    writer.writerows(map(_written, row) for row in itertools.chain([header], rows))
 
 
 def read_own_table(path: Path) -> list[list[str]]:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from soundfold.config.base import Kind
 from soundfold.config.task import Scoring
 from soundfold.data.catalogue import Event, Recording
-from soundfold.data.reviewed import class_seconds
+from soundfold.data.reviewed import class_seconds, reviewed_events
 from soundfold.features.clock import Clock
 from soundfold.metrics.counts import Counts, EventList, detection_ratios
 from soundfold.metrics.events import count_events
@@ -28,6 +29,24 @@ class Measure(NamedTuple):
     counts: Counts  # a row for each recording
     ratios: Callable[[Counts], dict[str, np.ndarray]]
     confusion: np.ndarray | None = None  # [true, predicted]
+
+
+def measures_of(
+    kind: Kind,
+    recordings: Sequence[Recording],
+    estimates: Sequence[Sequence[Event]],
+    scores: dict[str, list[Path]],
+    classes: Sequence[str],
+    scoring: Scoring,
+) -> list[Measure]:
+    """`estimates` has one list for each recording; `scores` names each fold's score files."""
+    if kind == "clips":
+        predicted = [events[0].label if events else None for events in estimates]
+        return [clip_measure([recording.label for recording in recordings], predicted, classes)]
+    if kind == "segments":
+        return [frame_measure(recordings, estimates, scores, classes)]
+    references = [reviewed_events(recording.events, recording) for recording in recordings]
+    return event_measures(references, list(map(reviewed_events, estimates, recordings)), classes, scoring)
 
 
 def event_measures(
@@ -79,7 +98,8 @@ def count_frames(
     truth, predicted = (
         frame_labels(events, classes, clock, count, seconds)[scored] for events in (recording.events, estimate)
     )
-    loss = cross_entropy(probabilities[scored, truth])
+    known = truth < probabilities.shape[1]  # alien data can hold classes that the model lacks
+    loss = cross_entropy(probabilities[scored, truth * known] * known)
     return count_labels(truth, predicted, len(classes), loss=loss), _confusion(truth, predicted, len(classes))
 
 

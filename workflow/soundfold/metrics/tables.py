@@ -46,7 +46,6 @@ def write_metric_tables(
     groups: Sequence[str],
 ) -> None:
     """`folds` and `groups` name those of each counted recording."""
-    folder.mkdir()
     group_names, group_index = np.unique(groups, return_inverse=True)
     overall = {name: values(measures) for name, measures in systems.items()}
     resampled = {name: _resampled(measures, group_index, len(group_names)) for name, measures in systems.items()}

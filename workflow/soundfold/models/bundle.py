@@ -18,6 +18,7 @@ from soundfold.features.clock import Clock
 from soundfold.features.extract import extract
 from soundfold.models.fitted import Fitted
 from soundfold.models.scoring import scorer
+from soundfold.progress import Pace, duration, log
 
 FORMAT = 1
 MANIFEST = "model.json"
@@ -45,6 +46,7 @@ class Bundle:
         self.features = self.manifest.system.features
         parts = [Fitted.load(Path(folder) / f"weights_{index}.h5") for index in range(self.manifest.parts)]
         self.scale = parts[0].scale(Clock.of(self.features))._replace(classes=self.manifest.classes)
+        self.rules = [self.manifest.decisions[label] for label in self.classes]
         self._scorers = list(map(scorer, parts))
 
     @property
@@ -57,24 +59,30 @@ class Bundle:
 
     def scores(self, audio: str | Path | np.ndarray, sample_rate: int | None = None) -> np.ndarray:
         """[frames, classes] of probabilities. Frame t starts at `scale.clock.time(t)`."""
-        return self.scale.probabilities(np.concatenate(list(self._score_blocks(self._samples(audio, sample_rate)))))
+        return self.scale.probabilities(np.concatenate(list(self.score_blocks(audio, sample_rate))))
+
+    def score_blocks(self, audio: str | Path | np.ndarray, sample_rate: int | None = None) -> Iterator[np.ndarray]:
+        """The model's own scores, which `scale` describes, in blocks."""
+        return self._scored(self._samples(audio, sample_rate))
 
     def analyse(self, audio: str | Path | np.ndarray, sample_rate: int | None = None) -> tuple[list[Detection], float]:
         """The detections, and the length of the audio."""
-        samples = 0
+        samples, pace = 0, Pace()
 
         def counted() -> Iterator[np.ndarray]:
             nonlocal samples
             for block in self._samples(audio, sample_rate):
                 samples += len(block)
+                if pace.due():
+                    name = "array" if isinstance(audio, np.ndarray) else audio
+                    log.info(f"{name}: {duration(samples / self.features.sample_rate)} analysed")
                 yield block
 
-        rules = [self.manifest.decisions[label] for label in self.classes]
-        detections = decide(self._score_blocks(counted()), self.scale, rules)
+        detections = decide(self._scored(counted()), self.scale, self.rules)
         seconds = samples / self.features.sample_rate
         return within(detections, (0.0, seconds)), seconds
 
-    def _score_blocks(self, samples: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    def _scored(self, samples: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         # The parts have one reach, so they yield blocks of equal length in step.
         copies = itertools.tee(extract(samples, self.features), len(self._scorers))
         scores = (score(copy) for score, copy in zip(self._scorers, copies, strict=True))

@@ -10,7 +10,7 @@ import math
 import os
 import sys
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -21,8 +21,10 @@ from soundfold.config.loading import load_config
 from soundfold.errors import InputError
 from soundfold.files import write_text
 from soundfold.layout import RESULTS, STORE, stored
+from soundfold.machine import usable_cores
 from soundfold.plan.graph import Job
 from soundfold.plan.memo import remembered
+from soundfold.plan.names import default_results
 from soundfold.plan.project import Project
 from soundfold.progress import show_on_console
 
@@ -38,25 +40,29 @@ class Bridge:
         overrides: Layer,
         *,
         shipped: Path,
-        cores: Callable[[], int],
-        forced: Callable[[], Collection[str]],
+        cores: int,
+        forced: Collection[str],
+        executing: bool,
     ) -> None:
-        """`cores` and `forced` are asked late, as Snakemake knows them only after parsing."""
-        self.files, self.overrides, self.shipped, self.cores, self.forced = files, overrides, shipped, cores, forced
+        """`forced` names the rules to run again. Only an `executing` run, unlike a dry one, downloads."""
+        self.files, self.overrides, self.shipped = files, overrides, shipped
+        self.cores, self.forced, self.executing = cores, forced, executing
         self.asked: dict[tuple[str, str], None] = {}
         self._prepared: set[str] = set()
 
     @cached_property
     def project(self) -> Project:
         show_on_console()
-        local = Path("config.yaml").absolute()
-        files = self.files or ([local] if local.exists() else [])
-        config = load_config(files, self.overrides, fallback=self.shipped)
-        return Project(config, cores=min(self.cores(), os.cpu_count() or 1))
+        config = load_config(self.files, self.overrides, fallback=self.shipped)
+        return Project(config, cores=min(self.cores, usable_cores()), fetch=self.executing)
 
     def default_targets(self) -> list[str]:
         with _refusing():
-            return [f"{RESULTS}/{task}/metrics.tsv" for task in self.project.config.tasks]
+            return [
+                f"{RESULTS}/{name}/{result}"
+                for name, task in self.project.config.tasks.items()
+                for result in default_results(task)
+            ]
 
     def result_inputs(self, task: str, name: str) -> list[str]:
         with _refusing():
@@ -101,7 +107,7 @@ class Bridge:
         if job.digest in self._prepared:
             return
         self._prepared.add(job.digest)
-        forced = self.forced()
+        forced = self.forced
         # Snakemake reruns whatever follows a job that runs, so a finished job must not follow an unfinished one.
         needs = [need for need in dict.fromkeys(job.needs) if forced or need.finished or not job.finished]
         for need in needs:

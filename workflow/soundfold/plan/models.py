@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from soundfold.config.features import Features
 from soundfold.config.system import System
@@ -21,6 +21,7 @@ from soundfold.plan.splits import Split
 MOST_FILES_IN_BATCH = 1000
 LEAST_SECONDS_IN_BATCH, MOST_SECONDS_IN_BATCH = 300, 20 * 3600
 Classes = tuple[str, ...]
+Item = TypeVar("Item")
 
 
 class Part(NamedTuple):
@@ -155,7 +156,7 @@ class ModelPlan:
         return batches(rows, [self._audio(row).seconds for row in rows], self.cores)
 
 
-def batches(items: Sequence[int], seconds: Sequence[float], cores: int) -> list[list[int]]:
+def batches(items: Sequence[Item], seconds: Sequence[float], cores: int) -> list[list[Item]]:
     """Runs of about equal length: enough to keep the cores busy, few enough that start-up does not count."""
     total = sum(seconds)
     count = max(

@@ -1,30 +1,29 @@
 """A config's tasks, each planned when it is first needed."""
 
-from pathlib import Path
-
 from soundfold.config.task import Config
 from soundfold.data.catalogue import Catalogue
 from soundfold.data.loading import load_catalogue
-from soundfold.errors import InputError, unknown
-from soundfold.layout import STORE
+from soundfold.errors import InputError, NotDownloaded, unknown
+from soundfold.layout import STORE, memory
 from soundfold.plan.graph import Result, Results
 from soundfold.plan.memo import remembered
 from soundfold.plan.models import ModelPlan
-from soundfold.plan.results import TaskPlan
+from soundfold.plan.names import named_results
+from soundfold.plan.task import TaskPlan
 from soundfold.progress import log
 
 
 class Project:
-    def __init__(self, config: Config, *, cores: int = 1) -> None:
-        self.config, self.cores = config, cores
+    def __init__(self, config: Config, *, cores: int = 1, fetch: bool = False) -> None:
+        """`fetch` allows downloads."""
+        self.config, self.cores, self.fetch = config, cores, fetch
 
     @remembered
     def catalogue(self, name: str) -> Catalogue:
         if name not in self.config.tasks:
             raise InputError(unknown("task", name, self.config.tasks))
-        catalogue = load_catalogue(
-            self.config.tasks[name], memory=Path(STORE, "memory", name), downloads=self.config.downloads
-        )
+        task, downloads = self.config.tasks[name], self.config.downloads
+        catalogue = load_catalogue(task, memory=memory(name), downloads=downloads, fetch=self.fetch)
         for notice in catalogue.notices:
             log.info(f"{name}: note: {notice}")
         return catalogue
@@ -36,11 +35,15 @@ class Project:
 
     @remembered
     def results(self, task: str) -> Results:
-        return self.plan(task).results()
+        return named_results(self.plan(task))
 
     @remembered
     def result(self, task: str, name: str) -> Result:
-        results = self.results(task)
+        try:
+            results = self.results(task)
+        except NotDownloaded as waiting:
+            log.info(f"{task}: {waiting}")
+            return Result("")
         if name not in results:
             raise InputError(f"{task}: {unknown('result', name, results)}")
         return results[name]()

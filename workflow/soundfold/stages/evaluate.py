@@ -10,7 +10,7 @@ from soundfold.errors import some
 from soundfold.files import atomic
 from soundfold.formats.predictions import as_events, read_predictions
 from soundfold.metrics.bootstrap import FEWEST_GROUPS
-from soundfold.metrics.measures import clip_measure, event_measures, frame_measure, largest_class_measure
+from soundfold.metrics.measures import largest_class_measure, measures_of
 from soundfold.metrics.tables import write_metric_tables
 from soundfold.progress import log
 
@@ -29,22 +29,20 @@ def evaluate(
     scores: dict[str, dict[str, list[Path]]],
 ) -> None:
     tested = [recording for recording in recordings if recording.fold != TRAIN and recording.reviewed]
-    references = [reviewed_events(recording.events, recording) for recording in tested]
-    systems = {}
-    for name, path in predictions.items():
-        estimates = list(map(as_events, read_predictions(path, tested)))
-        if kind == "clips":
-            predicted = [events[0].label if events else None for events in estimates]
-            systems[name] = [clip_measure([recording.label for recording in tested], predicted, classes)]
-        elif kind == "segments":
-            systems[name] = [frame_measure(tested, estimates, scores[name], classes)]
-        else:
-            systems[name] = event_measures(references, list(map(reviewed_events, estimates, tested)), classes, scoring)
+    if not tested:
+        log.info("the held-out recordings have no references, so the metric tables are empty")
+        predictions = {}
+    systems = {
+        name: measures_of(
+            kind, tested, list(map(as_events, read_predictions(path, tested))), scores[name], classes, scoring
+        )
+        for name, path in predictions.items()
+    }
     if kind == "segments":
         systems[BASELINE] = [largest_class_measure(tested, recordings, classes)]
 
     folds, groups = [recording.fold for recording in tested], [recording.group for recording in tested]
-    present = {event.label for events in references for event in events}
+    present = {event.label for recording in tested for event in reviewed_events(recording.events, recording)}
     if absent := [label for label in classes[kind == "segments" :] if label not in present]:
         log.info(f"left out of class means, as the held-out data has none: {some(absent)}")
     if len(set(groups)) < FEWEST_GROUPS:

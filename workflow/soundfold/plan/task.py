@@ -1,25 +1,17 @@
-"""Everything that can be asked for under results/<task>/, and the jobs from scores to tables."""
+"""The jobs from frame scores to predictions, metrics and model bundles."""
 
-import os
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, partial
-from pathlib import Path
-from urllib.parse import quote
+from collections.abc import Iterable
+from functools import cached_property
 
-from soundfold.config.features import Features
-from soundfold.data import summary
 from soundfold.data.catalogue import TRAIN
 from soundfold.data.spans import length
 from soundfold.digests import digest, source_digest
-from soundfold.formats.tables import write_table
-from soundfold.layout import feature_file, stored
+from soundfold.layout import stored
 from soundfold.plan import costs
-from soundfold.plan.graph import Arguments, Job, Made, Result, Results
+from soundfold.plan.graph import Arguments, Job, Made
 from soundfold.plan.memo import remembered
 from soundfold.plan.models import ModelPlan
 from soundfold.plan.splits import Split, all_data_split, fold_split
-
-DETAIL_TABLES = ("metrics_by_class.tsv", "metrics_by_fold.tsv", "metrics_by_group.tsv", "comparison.tsv")
 
 
 class TaskPlan:
@@ -31,24 +23,6 @@ class TaskPlan:
         self.cost = costs.tabulating(
             len(recordings), len(self.catalogue.classes), sum(each.audio.seconds for each in recordings)
         )
-
-    def results(self) -> Results:
-        """Each is planned only when it is asked for."""
-        details = (*DETAIL_TABLES, *(["confusion.tsv"] if self.task.kind != "events" else []))
-        results: Results = {name: partial(self._metric_table, name, ()) for name in details}
-        results |= {"folds.tsv": self._fold_table, "class_distribution.tsv": self._class_table}
-        results |= {f"predictions/{name}.tsv": partial(as_result, self.predictions, name) for name in self.task.systems}
-        results["metrics.tsv"] = partial(self._metric_table, "metrics.tsv", list(results))
-        results["features.tsv"] = self._feature_table
-        for name, system in self.task.systems.items():
-            results[f"models/{name}"] = partial(as_result, self.bundle, self.all_data, name)
-            for fold, split in self.splits.items():
-                folder = f"folds/{path_part(fold)}/{name}"
-                results[f"{folder}/model"] = partial(as_result, self.bundle, split, name)
-                results[f"{folder}/normalizer.h5"] = partial(
-                    as_result, self.models.normalizer, split, system.features, system.per_class
-                )
-        return results
 
     def predictions(self, name: str) -> Made:
         return self._decided(self.models.family_of[name])[name]
@@ -96,6 +70,11 @@ class TaskPlan:
         }
         needs = [made.job for made in (*weights, evaluation) if made]
         return self.single("bundle", f"bundle {name}, {split.title}", arguments, needs)
+
+    def model_digest(self, name: str) -> str:
+        """Of what the model trained on all the data does; not of the scores that its bundle records."""
+        weights = [part.made.path for part in self.models.weights(self.all_data, name)]
+        return digest(weights, self.task.systems[name], self.task.data.channel)
 
     def single(
         self,
@@ -149,48 +128,3 @@ class TaskPlan:
                 for each in tested
             ]
         )
-
-    def _metric_table(self, name: str, companions: Sequence[str]) -> Result:
-        return Result(f"{self.evaluation.path}/{name}", [self.evaluation.job], companions)
-
-    def _fold_table(self) -> Result:
-        rows = (
-            (each.name, each.fold, each.group, *(each.block or (0.0, each.audio.seconds)))
-            for each in self.rows.recordings
-        )
-        return table(("file", "fold", "group", "onset", "offset"), rows, self.labels_digest)
-
-    def _class_table(self) -> Result:
-        content = (self.labels_digest, self.catalogue.classes, source_digest("data.summary"))
-        return table(summary.HEADER, summary.distribution(self.catalogue), content)
-
-    def _feature_table(self) -> Result:
-        users: dict[Features, list[str]] = {}
-        for name, system in self.task.systems.items():
-            users.setdefault(system.features, []).append(name)
-        audio = {each.name: each.audio.digest for each in self.rows.recordings}
-        rows = [
-            (file, feature_file(self.models.folder(features), content), features.type, ";".join(names))
-            for features, names in users.items()
-            for file, content in audio.items()
-        ]
-        jobs = [job for features in users for job in self.models.feature_jobs(features)]
-        return table(("file", "hdf5", "features", "systems"), rows, rows)._replace(jobs=jobs)
-
-
-def as_result(plan: Callable[..., Made], *arguments: object) -> Result:
-    made = plan(*arguments)
-    return Result(made.path, [made.job])
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[object]], content: object) -> Result:
-    """Tables that the plan knows already need no job. `content` is all that the rows depend on."""
-    path = stored("tables", digest(header, content), ".tsv")
-    if not os.path.exists(path):
-        write_table(Path(path), header, rows)
-    return Result(path)
-
-
-def path_part(text: str) -> str:
-    """A user's name as one harmless folder name."""
-    return quote(text, safe="") if text.strip(".") else text.replace(".", "%2E")

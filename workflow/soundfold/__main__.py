@@ -1,0 +1,3 @@
+from soundfold.cli.main import main
+
+main()

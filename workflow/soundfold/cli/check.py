@@ -1,0 +1,29 @@
+"""The workflow's own checks, without running anything."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from soundfold.cli.run import SHIPPED_CONFIG
+from soundfold.config.loading import load_config
+from soundfold.console import aligned
+from soundfold.data import summary
+from soundfold.data.spans import length
+from soundfold.errors import Findings
+from soundfold.plan.project import Project
+
+
+def check_tasks(files: Sequence[Path], names: Sequence[str]) -> None:
+    project, findings = Project(load_config(files, fallback=SHIPPED_CONFIG)), Findings()
+    for name in names or project.config.tasks:
+        with findings.collecting():
+            catalogue = project.catalogue(name)
+            recordings = catalogue.recordings
+            print(
+                f"{name}: {catalogue.kind}; {len({each.name for each in recordings}):,} files, "
+                f"{sum(length(each.reviewed) for each in recordings) / 3600:.3f} hours reviewed, "
+                f"{len({each.group for each in recordings}):,} groups, {len(catalogue.classes)} classes, "
+                f"{len(catalogue.folds)} held-out fold(s)\n"
+            )
+            print(aligned([summary.HEADER, *summary.distribution(catalogue)]), end="\n\n")
+    findings.raise_problems()
+    print("No problems found.")

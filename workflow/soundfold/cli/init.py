@@ -1,0 +1,124 @@
+"""Writing a first config for a folder."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from soundfold.config.layers import Layer
+from soundfold.config.loading import LOCAL_CONFIG, parse_task
+from soundfold.config.task import Task
+from soundfold.data import survey
+from soundfold.data.catalogue import Catalogue
+from soundfold.data.folder import Folder
+from soundfold.data.loading import load_catalogue
+from soundfold.data.own import own_recordings
+from soundfold.errors import Findings, InputError, some
+from soundfold.files import write_text
+from soundfold.layout import memory
+
+KINDS = {
+    "clips": "one label for each file",
+    "events": "any number of labels at a time",
+    "segments": "one label at a time, background included",
+}
+TRANSCRIPT = "The labels look like a transcript, so all of them count as one class. For a class each, set labels: text."
+
+
+def write_config(
+    folder: Path, *, preset: str | None, tier: str | None, label_column: str | None, name: str | None
+) -> None:
+    root = Path(os.path.abspath(folder))
+    if LOCAL_CONFIG.exists():
+        raise InputError(f"{LOCAL_CONFIG} exists already. Move it away, or run init in a new folder.")
+    if Path.cwd().is_relative_to(root.resolve()):
+        raise InputError(f"Results would be written into {root}, among your data. Run init from a folder outside it.")
+    name = name or re.sub(r"[^\w.+-]+", "_", root.name).strip("_.+-")[:60] or "sounds"
+    data: Layer = {key: value for key, value in {"tier": tier, "label_column": label_column}.items() if value}
+    head = {"preset": preset} if preset else _surveyed(name, root, data)
+    task = parse_task(name, head | {"data": data | {"root": str(root)}})
+    catalogue = load_catalogue(task, memory=memory(name))
+    write_text(LOCAL_CONFIG, "\n".join(_lines(task, catalogue, data, _shown(folder))) + "\n")
+
+    print(LOCAL_CONFIG.read_text(encoding="utf-8"))
+    for notice in [*catalogue.notices, *([TRANSCRIPT] if data.get("labels") == "any" else [])]:
+        print(f"Note: {notice}")
+    print(f"Wrote {LOCAL_CONFIG}. Next: soundfold check, then soundfold run.")
+
+
+def _surveyed(name: str, root: Path, data: Layer) -> Layer:
+    """The kind of task. What else the labels call for is added to `data`."""
+    settings = parse_task(name, {"kind": "events", "data": data | {"root": str(root)}}).data
+    if not survey.has_timed_labels(root, settings):
+        return {"kind": "clips"}
+    findings = Findings()
+    recordings = own_recordings(root, "events", settings, memory(name) / "audio.json", findings)
+    findings.raise_problems()
+    if silences := survey.silence_labels(recordings):
+        data["label_map"] = dict.fromkeys(silences)
+    spoken = [
+        each._replace(events=tuple(event for event in each.events if event.label not in silences))
+        for each in recordings
+    ]
+    if survey.looks_like_a_transcript(spoken):
+        data |= {"labels": "any", "foreground": "voice"}
+        return {"kind": "segments"}
+    return {"kind": survey.timed_kind(spoken)}
+
+
+def _lines(task: Task, catalogue: Catalogue, data: Layer, root: str) -> Iterator[str]:
+    classes = some((" ".join(label.split()) for label in catalogue.classes), 12)
+    yield "# Written by soundfold init. docs/config.md lists every setting."
+    yield "tasks:"
+    yield f"  {_scalar(task.name)}:"
+    yield f"    # {len(catalogue.classes)} class(es): {classes}"
+    yield f"    preset: {task.preset}" if task.preset else f"    kind: {task.kind}  # {KINDS[task.kind]}"
+    yield "    data:"
+    yield f"      root: {_scalar(root)}  # labels from {_label_format(task)}"
+    for key, value in data.items():
+        yield f"      {key}: {_scalar(value)}" + (
+            "  # they look like a transcript; 'text' keeps each apart" if key == "labels" else ""
+        )
+    if all(each.group == each.name for each in catalogue.recordings):
+        yield "      # Files that share a site, animal or speaker belong in one fold. Say which do:"
+        yield "      # group_by: folder   or   group_pattern: '^([^_]+)_'"
+    yield f"    systems: [{', '.join(task.families)}]"
+    if not task.preset:
+        yield from _resolution_lines(task, survey.resolution(catalogue.recordings))
+
+
+def _resolution_lines(task: Task, fit: survey.Resolution) -> Iterator[str]:
+    if task.kind == "events":
+        yield f"    scoring: {{collar: {fit.collar:g}, segment_seconds: {fit.segment_seconds:g}}}"
+    yield f"    settings:  # to suit sounds of about {fit.shortest:.2g} s, the shortest class's median"
+    yield "      all:"
+    yield f"        features: {{sample_rate: {fit.sample_rate}, hop_ms: {fit.hop_ms:g}, window_ms: {fit.window_ms:g}}}"
+    if task.kind != "clips":
+        yield f"        decision: {{median_seconds: {fit.smoothing:g}}}"
+        frames = round(fit.smoothing * 1000 / fit.hop_ms)
+        rest = f", threshold: {2 * max(1, frames)}, min_length: 0" if task.kind == "events" else ""
+        yield "      gmm:"
+        yield f"        decision: {{sum_seconds: {fit.smoothing:g}{rest}}}"
+
+
+def _label_format(task: Task) -> str:
+    assert task.data.root
+    folder = Folder(task.data.root)
+    if table := folder.table("files" if task.kind == "clips" else "events"):
+        return table.name
+    if task.kind == "clips":
+        return "the folder names, or a table of files"
+    suffixes = Counter(path.suffix for path in folder.label_files.values())
+    return f"{suffixes.most_common(1)[0][0]} files" if suffixes else "tables"
+
+
+def _shown(folder: Path) -> str:
+    """As typed, unless a leading ~ would then be taken for the home folder."""
+    return f"./{folder}" if str(folder).startswith("~") else str(folder)
+
+
+def _scalar(value: object) -> str:
+    plain = isinstance(value, str) and re.fullmatch(r"[\w./][\w./+-]*", value) and value.lower() != "null"
+    return str(value) if plain else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,127 @@
+"""The commands and their options."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from soundfold.errors import InputError
+from soundfold.progress import show_on_console
+
+app = typer.Typer(
+    help="From labelled recordings to scores that can be trusted and a model that can be used.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+ConfigFiles = Annotated[list[Path] | None, typer.Option("--configfile", help="By default, ./config.yaml.")]
+Tier = Annotated[str | None, typer.Option(help="The TextGrid tier to read: a name, or a position from 1.")]
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(help="Your recordings with their labels. Nothing is written there.")],
+    preset: Annotated[str | None, typer.Option(help="task1, task2, task3, singing or singer.")] = None,
+    tier: Tier = None,
+    label_column: Annotated[str | None, typer.Option(help="The table column that holds the labels.")] = None,
+    name: Annotated[str | None, typer.Option(help="The task's name. By default, the folder's.")] = None,
+) -> None:
+    """Look at a folder, and write a config.yaml here that suits it."""
+    from soundfold.cli.init import write_config
+
+    write_config(folder, preset=preset, tier=tier, label_column=label_column, name=name)
+
+
+@app.command()
+def check(
+    tasks: Annotated[list[str] | None, typer.Argument(help="By default, all.")] = None,
+    configfile: ConfigFiles = None,
+) -> None:
+    """List every problem in the config and the data, then what the data holds."""
+    from soundfold.cli.check import check_tasks
+
+    check_tasks(configfile or [], tasks or [])
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def run(context: typer.Context) -> None:
+    """Run the workflow here, on all cores. Takes any Snakemake targets and options, such as -n."""
+    from soundfold.cli.run import run_workflow
+
+    run_workflow(context.args)
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(help="A bundle, such as results/<task>/models/<system>.")],
+    audio: Annotated[list[Path], typer.Argument(help="Files or folders.")],
+    out: Annotated[Path, typer.Option(help="The folder for detections.tsv, summary.tsv and label files.")],
+    form: Annotated[Literal["tsv", "raven", "audacity", "textgrid"], typer.Option("--format")] = "tsv",
+    cores: Annotated[int | None, typer.Option(min=1, help="By default, all.")] = None,
+) -> None:
+    """Find a model's classes in new recordings. A second run does only what is new."""
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")  # the files run side by side instead
+    from soundfold.detection.batch import predict_files
+    from soundfold.machine import usable_cores
+
+    totals = predict_files(model, audio, out, form=form, cores=cores or usable_cores())
+    print(f"{totals} See {out / 'detections.tsv'} and {out / 'summary.tsv'}.")
+    if totals.problems:
+        raise InputError(*totals.problems)
+
+
+@app.command()
+def score(
+    reference: Annotated[Path, typer.Argument(help="A list of events or scene labels, or a folder of label files.")],
+    estimate: Annotated[Path, typer.Argument(help="A system's output, likewise.")],
+    collar: Annotated[float, typer.Option(help="Seconds by which a boundary may be off.")] = 0.5,
+    offsets: Annotated[bool, typer.Option(help="Whether offsets must match too.")] = False,
+    offset_share: Annotated[float, typer.Option(help="An offset may also be off by this share of the length.")] = 0.5,
+    segment: Annotated[float, typer.Option(help="The length of a segment in seconds.")] = 1.0,
+    average: Annotated[Literal["pooled", "classes"], typer.Option(help="DCASE2017 task 2 uses classes.")] = "pooled",
+    by_class: Annotated[bool, typer.Option(help="Whether to print each class's scores instead.")] = False,
+    tier: Tier = None,
+) -> None:
+    """Score any system's output against a reference, and print a tab-separated table."""
+    from soundfold.config.base import explained
+    from soundfold.config.task import Scoring
+    from soundfold.formats.tables import print_table
+    from soundfold.metrics.lists import score_lists
+    from soundfold.metrics.tables import class_rows, values
+
+    with explained("options"):
+        scoring = Scoring(
+            segment_seconds=segment, collar=collar, offsets=offsets, offset_share=offset_share, average=average
+        )
+    measures, classes = score_lists(reference, estimate, scoring, tier=tier)
+    if by_class:
+        print_table(sys.stdout, ("class", "metric", "value"), class_rows(measures, classes))
+    else:
+        print_table(
+            sys.stdout, ("metric", "value"), ((name, float(value[0])) for name, value in values(measures).items())
+        )
+
+
+@app.command()
+def prune(
+    configfile: ConfigFiles = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only say what would go.")] = False,
+) -> None:
+    """Delete intermediate files that the config no longer needs. Results and your data stay."""
+    from soundfold.cli.prune import prune_store
+
+    prune_store(configfile or [], dry_run=dry_run)
+
+
+def main() -> None:
+    show_on_console()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"soundfold: {error}")

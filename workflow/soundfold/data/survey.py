@@ -1,0 +1,91 @@
+"""Looking at a folder to find out what task it poses, and at what resolution."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from soundfold.config.base import Kind
+from soundfold.config.task import Data
+from soundfold.data.catalogue import Recording
+from soundfold.data.folder import Folder
+from soundfold.data.labelling import gather
+from soundfold.data.reviewed import reviewed_events
+from soundfold.data.spans import length, union
+from soundfold.errors import Findings
+
+HOPS_MS = (20, 10, 5, 2.5, 1, 0.5, 0.25, 0.1)
+FRAMES_IN_AN_EVENT = 10
+SHORTEST_WINDOW_SAMPLES = 128
+ROUND_SECONDS = (1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
+SILENCES = ("sil", "silence", "<sil>", "<p:>", "pause")
+COVERED_BY_SEGMENTS = 0.95
+
+
+class Resolution(NamedTuple):
+    sample_rate: int
+    hop_ms: float
+    window_ms: float
+    smoothing: float
+    collar: float
+    segment_seconds: float
+    shortest: float  # the median length of the class with the shortest events
+
+
+def has_timed_labels(root: Path, data: Data) -> bool:
+    findings = Findings()
+    return any(each.marks for each in gather(Folder(root), data, None, findings).values()) or bool(findings.problems)
+
+
+def looks_like_a_transcript(recordings: Sequence[Recording]) -> bool:
+    """Classes come back again and again within a recording; lyrics and words seldom do."""
+    labels = [[event.label.casefold() for event in each.events] for each in recordings if each.events]
+    uses = Counter(label for own in labels for label in own)
+    if len(uses) < 10:
+        return False
+    wordy = statistics.median(len(label.split()) for label in uses) >= 4
+    once_each = uses.total() >= 6 * len(labels) and sum(len(set(own)) for own in labels) > 0.7 * uses.total()
+    return wordy or once_each or sum(count == 1 for count in uses.values()) > 0.25 * uses.total()
+
+
+def silence_labels(recordings: Sequence[Recording]) -> list[str]:
+    return sorted({event.label for each in recordings for event in each.events if event.label.casefold() in SILENCES})
+
+
+def timed_kind(recordings: Sequence[Recording]) -> Kind:
+    """Segments, if the labels fill the time and never overlap."""
+    spans = [[event[:2] for event in reviewed_events(each.events, each)] for each in recordings]
+    labelled, covered = sum(map(length, spans)), sum(length(union(own)) for own in spans)
+    filled = covered > COVERED_BY_SEGMENTS * sum(length(each.reviewed) for each in recordings)
+    return "segments" if filled and labelled - covered < 1e-6 else "events"
+
+
+def usual_rate(recordings: Sequence[Recording]) -> int:
+    seconds: dict[int, float] = defaultdict(float)
+    for recording in recordings:
+        seconds[recording.audio.rate] += recording.audio.seconds
+    return max(seconds, key=lambda rate: (seconds[rate], rate))
+
+
+def resolution(recordings: Sequence[Recording]) -> Resolution:
+    """DCASE's settings for long events, and finer ones in step with shorter events."""
+    lengths = defaultdict(list)
+    for recording in recordings:
+        for onset, offset, label in recording.events:
+            if offset > onset:
+                lengths[label].append(offset - onset)
+    typical = [statistics.median(own) for own in lengths.values()] or [0.2]  # points alone have no length
+    shortest, rate = min(typical), usual_rate(recordings)
+    finest = next(hop for hop in reversed(HOPS_MS) if hop * rate >= 16_000 or hop == HOPS_MS[0])
+    hop = max(finest, next((hop for hop in HOPS_MS if hop * FRAMES_IN_AN_EVENT <= shortest * 1000), finest))
+    window = max(2 * hop, round(1000 * SHORTEST_WINDOW_SAMPLES / rate, 2))
+    usual = statistics.median(typical)
+    collar = min(0.5, max(_rounded(0.7 * usual), 2 * hop / 1000))
+    return Resolution(
+        rate, hop, window, float(f"{min(0.54, shortest / 2.5):.2g}"), collar, _rounded(2 * usual), shortest
+    )
+
+
+def _rounded(seconds: float) -> float:
+    return next((step for step in ROUND_SECONDS if step <= seconds), ROUND_SECONDS[-1])

@@ -1,0 +1,1 @@
+"""Running a model bundle over new recordings."""

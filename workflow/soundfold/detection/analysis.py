@@ -1,0 +1,35 @@
+"""One new recording's outcome, kept in a small file so that an interrupted run loses nothing."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from soundfold.audio.scan import composed, is_audio, list_files
+from soundfold.digests import digest
+from soundfold.errors import InputError
+
+
+def find_audio(sources: Sequence[Path]) -> dict[str, str]:
+    """Paths by their name within the folder that all sources share."""
+    paths, homes = [], []
+    for source in map(Path, map(os.path.abspath, sources)):
+        if source.is_dir():
+            paths += [path for name, path in list_files(source).items() if is_audio(name)]
+        elif source.exists():
+            paths.append(str(source))
+        else:
+            raise InputError(f"{source}: no such file or folder.")
+        homes.append(source if source.is_dir() else source.parent)
+    if not paths:
+        raise InputError(f"{', '.join(map(str, sources))}: no audio files here.")
+    home = os.path.commonpath(homes)
+    return {composed(os.path.relpath(path, home).encode(errors="replace").decode()): path for path in paths}
+
+
+def outcome_name(model: str, path: str) -> str:
+    """By the file's state rather than its bytes, as hashing hundreds of hours would read them twice."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return f"{digest(model, path)}.json"
+    return f"{digest(model, path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)}.json"

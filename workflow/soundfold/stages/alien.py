@@ -1,0 +1,56 @@
+"""For each alien recording a TextGrid and a figure, and scores for those that have labels."""
+
+from pathlib import Path
+
+import numpy as np
+
+from soundfold.config.task import Alien, Scoring
+from soundfold.data.catalogue import TEST, Recording
+from soundfold.decisions import decide, within
+from soundfold.detection.outputs import distinct_stems
+from soundfold.errors import InputError
+from soundfold.files import atomic
+from soundfold.formats.predictions import as_events
+from soundfold.formats.textgrid import write_textgrid
+from soundfold.metrics.measures import measures_of
+from soundfold.metrics.tables import write_metric_tables
+from soundfold.models.bundle import Bundle
+from soundfold.models.score_files import open_scores, write_scores
+from soundfold.progress import progress
+from soundfold.report.style import save
+from soundfold.report.timeline import LONGEST_SECONDS, View, timeline
+
+
+def examine_alien(product: Path, *, recordings: list[Recording], bundle: Path, alien: Alien, scoring: Scoring) -> None:
+    model, stems = Bundle(bundle), distinct_stems([recording.name for recording in recordings])
+    # A label that the model never saw is a class whose every frame it gets wrong.
+    strangers = sorted({event.label for recording in recordings for event in recording.events} - set(model.classes))
+    classes, estimates = (*model.classes, *strangers), {}
+    with atomic(product) as folder:
+        folder.mkdir()
+        scores = folder / "scores.h5"
+        write_scores(scores, model.scale, ((each.audio, model.score_blocks(each.audio.path)) for each in recordings))
+        with open_scores(scores) as stored:
+            for recording in progress(recordings, len(recordings), "figures"):
+                audio, stem = recording.audio, folder / stems[recording.name]
+                found = as_events(within(decide(stored.blocks(audio), model.scale, model.rules), (0.0, audio.seconds)))
+                estimates[recording.name] = found
+                write_textgrid(Path(f"{stem}.TextGrid"), found, seconds=audio.seconds, tier="predicted")
+                if alien.start >= audio.seconds:
+                    raise InputError(f"{audio.path}: ends at {audio.seconds:.1f} s, before alien.start. Lower that.")
+                end = min(alien.end or np.inf, audio.seconds, alien.start + LONGEST_SECONDS)
+                view = View(alien.start, end, alien.low_hz, alien.high_hz)
+                save(timeline(recording, view, model.scale, stored.whole(audio), found), stem, ("png", "pdf"))
+        if tested := [recording for recording in recordings if recording.reviewed]:
+            found_in = [estimates[recording.name] for recording in tested]
+            measures = measures_of(model.manifest.kind, tested, found_in, {TEST: [scores]}, classes, scoring)
+            names = [recording.name for recording in tested]
+            write_metric_tables(
+                folder,
+                alien.root.name,
+                {model.manifest.name: measures},
+                classes=classes,
+                folds=[TEST] * len(tested),
+                groups=names,
+            )
+        scores.unlink()
