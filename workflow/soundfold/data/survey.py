@@ -16,7 +16,7 @@ from soundfold.data.spans import length, union
 from soundfold.errors import Findings
 
 HOPS_MS = (20, 10, 5, 2.5, 1, 0.5, 0.25, 0.1)
-FRAMES_IN_AN_EVENT = 10
+FRAMES_IN_AN_EVENT = 8
 SHORTEST_WINDOW_SAMPLES = 128
 ROUND_SECONDS = (1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
 SILENCES = ("sil", "silence", "<sil>", "<p:>", "pause")
@@ -46,7 +46,8 @@ def looks_like_a_transcript(recordings: Sequence[Recording]) -> bool:
         return False
     wordy = statistics.median(len(label.split()) for label in uses) >= 4
     once_each = uses.total() >= 6 * len(labels) and sum(len(set(own)) for own in labels) > 0.7 * uses.total()
-    return wordy or once_each or sum(count == 1 for count in uses.values()) > 0.25 * uses.total()
+    seldom = len(uses) >= 30 and uses.total() < 5 * len(uses)
+    return wordy or once_each or seldom or sum(count == 1 for count in uses.values()) > 0.25 * uses.total()
 
 
 def silence_labels(recordings: Sequence[Recording]) -> list[str]:

@@ -69,7 +69,9 @@ def _check_destination(out: Path, store: Path, audio: dict[str, str]) -> None:
 
 def _analysed(bundle: Path, waiting: dict[Path, str], cores: int) -> Iterator[None]:
     if min(cores, len(waiting)) < 2:
-        yield from (analyse_file(product, bundle=bundle, path=path) for product, path in waiting.items())
+        for product, path in waiting.items():
+            analyse_file(product, bundle=bundle, path=path)
+            yield
         return
     # The longest first, so that no core ends on one alone.
     order = sorted(waiting.items(), key=lambda item: -os.path.getsize(item[1]) if os.path.exists(item[1]) else 0)

@@ -5,7 +5,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from soundfold.config.task import LabelFormat
 from soundfold.formats.event_lists import write_audacity
@@ -57,7 +57,8 @@ def write_outputs(
     unchanged: Collection[str] = (),
 ) -> Totals:
     """Label files of `unchanged` recordings are left alone if they exist, as people correct them in place."""
-    stems, summary, problems = distinct_stems(list(outcomes)), [], []
+    stems, problems = distinct_stems(list(outcomes)), []
+    summary: list[tuple[Any, ...]] = []
 
     def rows() -> Iterator[Sequence[object]]:
         for name, path in outcomes.items():

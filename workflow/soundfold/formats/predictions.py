@@ -16,8 +16,10 @@ def write_predictions(path: Path, predictions: Iterable[tuple[Recording, Sequenc
 
     def rows() -> Iterator[Sequence[object]]:
         for recording, detections in predictions:
-            for detection in detections or [("", "", "", "")]:
+            for detection in detections:
                 yield recording.name, *detection, recording.fold
+            if not detections:
+                yield recording.name, "", "", "", "", recording.fold
 
     write_table(path, HEADER, rows())
 

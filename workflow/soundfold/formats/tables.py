@@ -52,7 +52,7 @@ class Sheet:
 
     def find(self, columns: Columns, required: Sequence[str]) -> Table | None:
         """The table under the first row that names all `required` columns, if there is such a row."""
-        headers = [header for separator in SEPARATORS if (header := self._header(separator, columns, required))]
+        headers = list(filter(None, (self._header(separator, columns, required) for separator in SEPARATORS)))
         if not headers:
             return None
         separator, (header_line, header), found = max(headers, key=lambda header: (len(header[2]), len(header[1][1])))

@@ -68,7 +68,8 @@ def clip_measure(truth: Sequence[str], predicted: Sequence[str | None], classes:
     index: dict[str | None, int] = {label: number for number, label in enumerate(classes)}
     pairs = np.array([(index[true], index.get(guess, -1)) for true, guess in zip(truth, predicted, strict=True)])
     counts = stacked([count_labels(pair[:1], pair[1:], len(classes)) for pair in pairs])
-    return Measure("", counts, clip_ratios, _confusion(*pairs[pairs[:, 1] >= 0].T, len(classes)))
+    answered = pairs[pairs[:, 1] >= 0]
+    return Measure("", counts, clip_ratios, _confusion(answered[:, 0], answered[:, 1], len(classes)))
 
 
 def frame_measure(

@@ -17,7 +17,7 @@ def count_segments(reference: EventList, estimate: EventList, *, seconds: float)
         some = np.flatnonzero(amounts)
         return np.bincount(file[some], amounts[some] * segments[some], files)
 
-    counts = Counts(*np.zeros((3, files, classes)), np.zeros((files, 1)))
+    counts = Counts(*(np.zeros((files, columns)) for columns in (classes, classes, classes, 1)))
     misses, false_alarms = np.zeros((2, len(edges)), np.int32)
     for label in range(classes):
         true, found = (

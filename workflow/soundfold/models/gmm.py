@@ -25,7 +25,7 @@ def fit(training: TrainingSet, validation: TrainingSet, settings: Gmm, kind: Kin
         for column in range(training.targets.shape[1])
         for state in ((1, 0) if kind == "events" else (1,))
     ]
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for index, (column, state) in enumerate(progress(wanted, len(wanted), "mixtures")):
         frames = training.frames[training.targets[:, column] == state]
         if len(frames) > 1:

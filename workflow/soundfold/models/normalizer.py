@@ -12,7 +12,7 @@ class Normalizer(NamedTuple):
     mean: np.ndarray
     std: np.ndarray
 
-    def __call__(self, frames: np.ndarray) -> np.ndarray:
+    def apply(self, frames: np.ndarray) -> np.ndarray:
         return (frames - self.mean) / self.std
 
 

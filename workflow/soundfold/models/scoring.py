@@ -21,7 +21,7 @@ def scorer(model: Fitted) -> Scorer:
     """A function from one recording's blocks of raw features to blocks of scores, [frames, classes]."""
     function = {"dense": _dense, "mixtures": _mixtures}[model.weights.form](model.weights, model.kind != "events")
     reach = model.weights.facts.get("reach", 0)
-    return lambda blocks: locally(map(model.normalizer, blocks), function, reach=reach)
+    return lambda blocks: locally(map(model.normalizer.apply, blocks), function, reach=reach)
 
 
 def _dense(weights: Weights, exclusive: bool) -> Callable[[np.ndarray], np.ndarray]:

@@ -84,7 +84,10 @@ def _synthesised(folder: Path, subset: str, fold: str, identify: Identify) -> It
     isolated = _yaml(sources / "cv_setup" / f"events_{subset}.yaml")
     rng, count = np.random.RandomState(SEED), int(registry()["mixtures_per_class"])
     for label in CLASSES:
-        segments = [(PurePosixPath(row["audio_filename"]).name, *map(float, row["segment"])) for row in isolated[label]]
+        segments = [
+            (PurePosixPath(row["audio_filename"]).name, float(row["segment"][0]), float(row["segment"][1]))
+            for row in isolated[label]
+        ]
         audio = identify(sources / "events" / label, (segment[0] for segment in segments))
         if beds.keys() != set(bed_names) or audio.keys() != {segment[0] for segment in segments}:
             continue  # each unreadable file is a problem already
