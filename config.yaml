@@ -8,10 +8,10 @@ dataset: demo
 
 tasks:
   task1: # acoustic scenes: one label a clip
-    systems: [mlp, gmm]
+    systems: [mlp, gmm, cnn]
 
   task2: # rare events: a model for each class
-    systems: [mlp, gmm]
+    systems: [mlp, gmm, cnn]
     # Any setting of a system can be changed:
     # settings:
     #   mlp:
@@ -19,10 +19,10 @@ tasks:
     #     decision: {threshold: 0.7}
 
   task3: # overlapping events
-    systems: [mlp, gmm]
+    systems: [mlp, gmm, cnn]
 
   singing: # singing or instrumental; `thesis` is a grid of 12 systems
-    systems: [thesis]
+    systems: [thesis, cnn]
 
   singer: # instrumental, or which singer
-    systems: [thesis]
+    systems: [thesis, cnn]

@@ -1,3 +1,25 @@
+rule decide_tune:
+    input:
+        job_inputs,
+    output:
+        receipt=receipt("decide_tune"),
+    log:
+        job_log("decide_tune"),
+    conda:
+        "../../envs/base.yaml"
+    threads: 1
+    resources:
+        mem_mb=job_memory,
+        runtime=job_minutes,
+    params:
+        spec=job_spec,
+        title=job_title,
+    message:
+        "{params.title}"
+    script:
+        "../../scripts/decide_tune.py"
+
+
 rule decide:
     input:
         job_inputs,
@@ -84,3 +106,25 @@ rule submit:
         "{params.title}"
     script:
         "../../scripts/submit.py"
+
+
+rule report:
+    input:
+        job_inputs,
+    output:
+        receipt=receipt("report"),
+    log:
+        job_log("report"),
+    conda:
+        "../../envs/base.yaml"
+    threads: 1
+    resources:
+        mem_mb=job_memory,
+        runtime=job_minutes,
+    params:
+        spec=job_spec,
+        title=job_title,
+    message:
+        "{params.title}"
+    script:
+        "../../scripts/report.py"

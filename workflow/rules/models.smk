@@ -62,3 +62,25 @@ rule bundle:
         "{params.title}"
     script:
         "../../scripts/bundle.py"
+
+
+rule predict_import:
+    input:
+        job_inputs,
+    output:
+        receipt=receipt("predict_import"),
+    log:
+        job_log("predict_import"),
+    conda:
+        "../../envs/base.yaml"
+    threads: 1
+    resources:
+        mem_mb=job_memory,
+        runtime=job_minutes,
+    params:
+        spec=job_spec,
+        title=job_title,
+    message:
+        "{params.title}"
+    script:
+        "../../scripts/predict_import.py"

@@ -42,7 +42,7 @@ rule publish_folder:
     log:
         f"{STORE}/logs/publish/{{task}}/{{name}}.log",
     wildcard_constraints:
-        name=r"(models|alien|detections|review)/[^/]+|folds/[^/]+/[^/]+/model|data|figures",
+        name=r"(models|alien|detections)/[^/]+|folds/[^/]+/[^/]+/model|data|figures",
     localrule: True
     conda:
         "../../envs/base.yaml"

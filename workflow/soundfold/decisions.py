@@ -71,6 +71,17 @@ def active_frames(scores: np.ndarray, scale: Scale, rule: Decision) -> np.ndarra
     return active if width == 1 else sliding_sum(active, width) > width // 2
 
 
+def smoothed(scores: np.ndarray, scale: Scale, rule: Decision) -> np.ndarray:
+    """One class's scores after the rule's sum and median, for each frame: what every threshold would cut."""
+    width = _width(rule.sum_seconds, scale.clock)
+    values = (sliding_sum(scores, width) / width).astype(np.float32)
+    if (width := _width(rule.median_seconds, scale.clock) | 1) == 1:
+        return values
+    padded = np.pad(values, width // 2, constant_values=np.finfo(np.float32).min if scale.log else 0)
+    windows, step = np.lib.stride_tricks.sliding_window_view(padded, width), max(1, 2**20 // width)
+    return np.concatenate([np.sort(windows[at : at + step])[:, width // 2] for at in range(0, len(values), step)])
+
+
 def sliding_sum(values: np.ndarray, width: int) -> np.ndarray:
     """Centred, with zeros outside. An even window holds one more frame before the centre than after."""
     if width == 1:

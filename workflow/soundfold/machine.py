@@ -1,6 +1,15 @@
 """What this machine offers."""
 
 import os
+import platform
+from importlib.metadata import distributions
+
+from soundfold import __version__
+
+LIBRARIES = (
+    "av", "h5py", "keras", "numpy", "onnxruntime", "python-speech-features", "scikit-learn", "soundfile", "soxr",
+    "tensorflow", "tensorflow-cpu",
+)  # fmt: skip
 
 
 def usable_cores() -> int:
@@ -10,3 +19,8 @@ def usable_cores() -> int:
 
 def memory_mb() -> int:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2**20
+
+
+def versions() -> dict[str, str]:
+    installed = {name: package.version for name in LIBRARIES for package in distributions(name=name)}
+    return {"soundfold": __version__, "python": platform.python_version(), **installed}

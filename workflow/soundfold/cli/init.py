@@ -84,7 +84,9 @@ def _lines(task: Task, catalogue: Catalogue, data: Layer, root: str) -> Iterator
     if all(each.group == each.name for each in catalogue.recordings):
         yield "      # Files that share a site, animal or speaker belong in one fold. Say which do:"
         yield "      # group_by: folder   or   group_pattern: '^([^_]+)_'"
-    yield f"    systems: [{', '.join(task.families)}]"
+    yield f"    systems: [{', '.join(task.families)}]" + (
+        "" if task.preset else "  # add mlp and gmm to compare with the 2017 baselines"
+    )
     if not task.preset:
         yield from _resolution_lines(task, survey.resolution(catalogue.recordings))
 
@@ -96,11 +98,7 @@ def _resolution_lines(task: Task, fit: survey.Resolution) -> Iterator[str]:
     yield "      all:"
     yield f"        features: {{sample_rate: {fit.sample_rate}, hop_ms: {fit.hop_ms:g}, window_ms: {fit.window_ms:g}}}"
     if task.kind != "clips":
-        yield f"        decision: {{median_seconds: {fit.smoothing:g}}}"
-        frames = round(fit.smoothing * 1000 / fit.hop_ms)
-        rest = f", threshold: {2 * max(1, frames)}, min_length: 0" if task.kind == "events" else ""
-        yield "      gmm:"
-        yield f"        decision: {{sum_seconds: {fit.smoothing:g}{rest}}}"
+        yield f"        decision: {{median_seconds: {fit.smoothing:g}}}  # thresholds, lengths and gaps are tuned"
 
 
 def _label_format(task: Task) -> str:

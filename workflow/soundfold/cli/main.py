@@ -64,8 +64,7 @@ def predict(
     cores: Annotated[int | None, typer.Option(min=1, help="By default, all.")] = None,
 ) -> None:
     """Find a model's classes in new recordings. A second run does only what is new."""
-    for library in ("OMP", "OPENBLAS", "MKL"):
-        os.environ.setdefault(f"{library}_NUM_THREADS", "1")  # the files run side by side instead
+    _one_thread_each()
     from soundfold.detection.batch import predict_files
     from soundfold.machine import usable_cores
 
@@ -73,6 +72,25 @@ def predict(
     print(f"{totals} See {out / 'detections.tsv'} and {out / 'summary.tsv'}.")
     if totals.problems:
         raise InputError(*totals.problems)
+
+
+@app.command()
+def review(
+    task: str,
+    out: Annotated[Path, typer.Option(help="The folder for the label files. None there is overwritten.")],
+    form: Annotated[Literal["raven", "audacity", "textgrid"], typer.Option("--format")] = "raven",
+    count: Annotated[int, typer.Option(min=1, help="How many detections to pick.")] = 50,
+    choose: Annotated[
+        Literal["uncertain", "spread"], typer.Option(help="The least confident, or an even sample.")
+    ] = "uncertain",
+    system: Annotated[str | None, typer.Option(help="By default, the task's first.")] = None,
+    configfile: ConfigFiles = None,
+) -> None:
+    """Export the detections most worth a listen, to be corrected and trained on."""
+    _one_thread_each()
+    from soundfold.cli.review import export_review
+
+    export_review(configfile or [], task, out, system=system, form=form, count=count, choose=choose)
 
 
 @app.command()
@@ -116,6 +134,12 @@ def prune(
     from soundfold.cli.prune import prune_store
 
     prune_store(configfile or [], dry_run=dry_run)
+
+
+def _one_thread_each() -> None:
+    """Files run side by side instead. NumPy reads this when it is imported."""
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
 
 
 def main() -> None:

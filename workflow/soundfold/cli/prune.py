@@ -9,7 +9,7 @@ from soundfold.config.loading import load_config
 from soundfold.errors import InputError
 from soundfold.files import remove
 from soundfold.layout import STORE, stored
-from soundfold.plan.graph import Job
+from soundfold.plan.graph import Job, with_all_needs
 from soundfold.plan.project import Project
 
 # Generated folds, and what each result is a copy of. Both are small, and results depend on them.
@@ -39,12 +39,8 @@ def _needed(project: Project) -> Iterator[str]:
             result = project.result(task, name)
             yield result.source
             waiting += result.jobs
-    seen = set()
-    while waiting:
-        if (job := waiting.pop()) not in seen:
-            seen.add(job)
-            waiting += job.needs
-            yield from (*job.products, job.receipt, stored(f"logs/{job.rule}", job.digest, ".log"))
+    for job in with_all_needs(waiting):
+        yield from (*job.products, job.receipt, stored(f"logs/{job.rule}", job.digest, ".log"))
 
 
 def _spare(folder: str, needed: set[str], above: set[str]) -> Iterator[Path]:

@@ -61,10 +61,11 @@ class Mel(Framing):
 class LogMel(Mel):
     type: Literal["log_mel"] = "log_mel"
     floor: Positive = 2**-52
+    background_frames: Annotated[int, Field(ge=0, le=100_000)] = 0
 
     @property
     def size(self) -> int:
-        return self.bands
+        return self.bands * (2 if self.background_frames else 1)
 
 
 class Mfcc(Mel):

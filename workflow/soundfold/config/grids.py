@@ -5,6 +5,8 @@ import math
 import re
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from soundfold.config.base import explained
 from soundfold.config.layers import Layer, merge, nested, section
 from soundfold.config.system import DECISION_KEYS, System
@@ -13,6 +15,8 @@ from soundfold.errors import Findings, InputError, unknown
 NAME = re.compile(r"[^\W_][\w.+-]{0,99}")
 MOST_GRID_POINTS = 1000
 EVERY_SYSTEM = "all"
+SET_BY_USER = " set by user"
+VALIDATION_FOR_TUNING = 0.1
 
 
 def check_name(what: str, name: str) -> None:
@@ -20,10 +24,8 @@ def check_name(what: str, name: str) -> None:
         raise InputError(f"The {what} name '{name}' becomes a file name: use letters, digits and _ . + -")
 
 
-def choose_systems(
-    wanted: Any, shipped: Layer, own: Layer, *, kind: str, place: str
-) -> tuple[dict[str, System], dict[str, tuple[str, ...]]]:
-    """The wanted systems by name, and their names by the grid that they belong to."""
+def choose_systems(wanted: Any, shipped: Layer, own: Layer, *, kind: str, place: str) -> Layer:
+    """A task's `systems`, `families` and `repeats`."""
     wanted = [name.strip() for name in wanted.split(",")] if isinstance(wanted, str) else wanted
     if not isinstance(wanted, list) or not wanted or not all(isinstance(name, str) for name in wanted):
         raise InputError(
@@ -45,11 +47,25 @@ def choose_systems(
                     systems[member] = _validated(grids[family][member], kind, f"{place}.settings.{family}")
                     families[family] = (*families.get(family, ()), member)
     findings.raise_problems()
-    return systems, families
+    repeats: dict[str, tuple[str, ...]] = {}
+    for family, names in list(families.items()):
+        for name in names:
+            system = systems[name]
+            for number in range(2, system.repeats + 1):
+                copy, model = (
+                    f"{name}.repeat{number}",
+                    system.model.model_copy(update={"seed": system.model.seed + number - 1}),
+                )
+                systems[copy], repeats[name] = (
+                    system.model_copy(update={"model": model}),
+                    (*repeats.get(name, [name]), copy),
+                )
+                families[f"{family}.repeat{number}"] = (*families.get(f"{family}.repeat{number}", ()), copy)
+    return {"systems": systems, "families": families, "repeats": repeats}
 
 
 def _grids(shipped: Layer, own: Layer, place: str) -> dict[str, dict[str, Layer]]:
-    own = {name: section(own, name, f"{place}.settings.") for name in own}
+    own = {name: _noting_decisions(section(own, name, f"{place}.settings.")) for name in own}
     common = own.pop(EVERY_SYSTEM, {})
     defined = {name: merge(layer, common, own.get(name, {})) for name, layer in shipped.items()}
     grids = {name: _expand(name, layer, f"{place}.settings.{name}") for name, layer in defined.items()}
@@ -64,6 +80,8 @@ def _grids(shipped: Layer, own: Layer, place: str) -> dict[str, dict[str, Layer]
         if name in members and base is None:
             members[name][name] = merge(members[name][name], layer)
             continue
+        if base is None and "model" in layer and "type" in section(layer, "model", f"{place}.settings.{name}."):
+            bases[name], base = merge({"features": {"type": "log_mel"}}, common), name
         if base is None:
             hint = "A new system names the one it starts from, as in 'base: mlp'."
             raise InputError(f"{place}.settings: {unknown('system', name, [EVERY_SYSTEM, *bases])} {hint}")
@@ -99,7 +117,7 @@ def _axis(dotted_keys: str, values: Any, place: str) -> list[tuple[str, Layer]]:
     rows = values if len(keys) > 1 else [[value] for value in values]
     if not all(isinstance(row, list) and len(row) == len(keys) for row in rows):
         raise InputError(f"{place}.grid: each entry of '{dotted_keys}' must be a list of {len(keys)} values.")
-    return [("_".join(map(_label, row)), merge(*map(nested, keys, row))) for row in rows]
+    return [("_".join(map(_label, row)), _noting_decisions(merge(*map(nested, keys, row)))) for row in rows]
 
 
 def _label(value: Any) -> str:
@@ -108,9 +126,39 @@ def _label(value: Any) -> str:
     return re.sub(r"[^\w.+-]+", "-", str(value)).lower()
 
 
+def _noting_decisions(layer: Layer) -> Layer:
+    """What the user has set, tuning leaves alone."""
+    decision = layer.get("decision")
+    return layer | {SET_BY_USER: dict.fromkeys(decision)} if isinstance(decision, dict) and decision else layer
+
+
+def _with_tuning(layer: Layer, kind: str, place: str) -> Layer:
+    """`tune` may be true or false. Tuning is on unless it is switched off, and needs validation data."""
+    layer = dict(layer)
+    fixed, model = (
+        [key for key in layer.pop(SET_BY_USER, ()) if key in DECISION_KEYS["events"]],
+        section(layer, "model", f"{place}."),
+    )
+    possible = kind != "clips" and model.get("type") != "scores"
+    tune = layer.pop("tune", possible)
+    if not isinstance(tune, dict):
+        with explained(f"{place}.tune"):
+            tune = {} if TypeAdapter(bool).validate_python(tune or False) else None
+    if tune and (kind != "events" or not possible or "threshold" in fixed):
+        raise InputError(f"{place}.tune: a target needs events, a model that is trained here, and no fixed threshold.")
+    if tune is None or not possible:
+        return layer
+    if str(model.get("validation", 0)) in ("0", "0.0"):
+        layer["model"] = model | {"validation": VALIDATION_FOR_TUNING}
+    return layer | {"tune": {"fixed": sorted(fixed)} | tune}
+
+
 def _validated(layer: Layer, kind: str, place: str) -> System:
+    layer = _with_tuning(layer, kind, place)
     with explained(place):
         system = System.model_validate(layer)
+    if system.model.type == "scores" and (system.per_class or system.repeats > 1):
+        raise InputError(f"{place}: score tables are not trained here, so per_class and repeats do not apply.")
     if idle := [key for key in system.decision.model_fields_set if key not in DECISION_KEYS[kind]]:
         used = ", ".join(DECISION_KEYS[kind])
         raise InputError(f"{place}.decision: '{idle[0]}' has no effect on {kind}, which are decided by: {used}.")

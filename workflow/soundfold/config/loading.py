@@ -13,15 +13,18 @@ from soundfold.config.task import Config, Dataset, Task
 from soundfold.errors import Findings, InputError, unknown
 
 LOCAL_CONFIG = Path("config.yaml")
+PAPERS_SYSTEMS = ("mlp", "gmm")  # under a preset they keep the papers' decision settings
 TOP_KEYS = ("tasks", "dataset", "downloads", "tut_root", "feature_store")
-TASK_KEYS = (*(key for key in Task.model_fields if key not in ("name", "families")), "settings")
+TASK_KEYS = (*(key for key in Task.model_fields if key not in ("name", "families", "repeats")), "settings")
 PATH_KEYS = (
     "downloads",
     "tut_root",
     "feature_store",
-    *(f"tasks.*.data.{key}" for key in ("root", "files", "events", "reviewed", "annotations")),
+    *(f"tasks.*.data.{key}" for key in ("root", "files", "events", "reviewed", "annotations", "corrections")),
     "tasks.*.data.mixtures.events",
     "tasks.*.data.mixtures.backgrounds",
+    "tasks.*.settings.*.model.file",
+    "tasks.*.settings.*.model.folder",
     "tasks.*.alien.root",
     "tasks.*.predict.root",
 )
@@ -78,7 +81,8 @@ def parse_task(name: str, given: Layer, *, dataset: str = "demo", tut_root: str 
     if from_preset.get("kind") != kind:
         from_preset = {key: value for key, value in from_preset.items() if key != "settings"}
 
-    defaults = merge({"settings": shipped["systems"]}, shipped["kinds"][kind], from_preset)
+    untuned = {"settings": {name: {"tune": "false"} for name in PAPERS_SYSTEMS}} if preset else {}
+    defaults = merge({"settings": shipped["systems"]}, shipped["kinds"][kind], untuned, from_preset)
     task = merge(defaults, given)
     own, wanted = section(given, "settings", f"{place}."), task["systems"]
     del task["settings"]
@@ -91,7 +95,7 @@ def parse_task(name: str, given: Layer, *, dataset: str = "demo", tut_root: str 
 
     findings, task["systems"], task["families"] = Findings(), {}, {}
     with findings.collecting():
-        task["systems"], task["families"] = choose_systems(wanted, defaults["settings"], own, kind=kind, place=place)
+        task |= choose_systems(wanted, defaults["settings"], own, kind=kind, place=place)
     with findings.collecting(), explained(place):
         validated = Task.model_validate(task | {"name": name, "preset": preset, "kind": kind})
     findings.raise_problems()

@@ -8,7 +8,12 @@ systems:
   gmm:
     features: {type: mfcc}
     model: {type: gmm}
+  cnn:
+    features: {type: log_mel, bands: 64, window_shape: hann, floor: 1.0e-5, background_frames: 500}
+    fit_features: true
+    model: {type: cnn}
   thesis:
+    tune: false
     features: {type: speech_mfcc}
     model:
       type: mlp
@@ -24,12 +29,14 @@ systems:
 
 kinds:
   clips:
-    systems: [mlp, gmm]
+    systems: [cnn]
     settings:
       gmm:
         decision: {vote: sum}
+      cnn:
+        decision: {vote: sum}
   events:
-    systems: [mlp, gmm]
+    systems: [cnn]
     settings:
       mlp:
         decision: {threshold: 0.5, median_seconds: 0.54}
@@ -37,7 +44,7 @@ kinds:
         features: {keep_first: false}
         decision: {sum_seconds: 1.0, threshold: 100, min_length: 0.1}
   segments:
-    systems: [mlp, gmm]
+    systems: [cnn]
     settings:
       mlp:
         decision: {median_seconds: 0.54}
@@ -47,8 +54,10 @@ kinds:
 presets:
   task1:
     kind: clips
+    systems: [mlp, gmm, cnn]
   task2:
     kind: events
+    systems: [mlp, gmm, cnn]
     scoring: {average: classes}
     settings:
       mlp:
@@ -59,14 +68,16 @@ presets:
         decision: {sum_seconds: 0.5, threshold: 200, min_length: 0}
   task3:
     kind: events
+    systems: [mlp, gmm, cnn]
+    scoring: {headline: segment}
     settings:
       mlp:
         model: {seed: 9}
   singing:
     kind: segments
     data: {labels: any, foreground: singing, background: instrumental}
-    systems: [thesis]
+    systems: [thesis, cnn]
   singer:
     kind: segments
     data: {labels: file, background: instrumental}
-    systems: [thesis]
+    systems: [thesis, cnn]

@@ -50,6 +50,7 @@ class Data(Settings):
     events: Path | None = None
     reviewed: Path | None = None
     annotations: Path | None = None
+    corrections: Path | None = None
     tier: str | None = None
     label_column: str | None = None
     labels: Literal["text", "file", "any"] = "text"
@@ -88,6 +89,8 @@ class Scoring(Settings):
     offsets: bool = False
     offset_share: Annotated[float, Field(ge=0)] = 0.5
     average: Literal["pooled", "classes"] = "pooled"
+    headline: Literal["event", "segment"] = "event"  # which F tuning aims at, and the report leads with
+    threshold_free: bool = True
 
 
 class Alien(Settings):
@@ -113,6 +116,13 @@ class Predict(Settings):
     format: LabelFormat = "tsv"
 
 
+class Report(Settings):
+    audio: bool = True
+    system: str | None = None  # whose timelines and mistakes are shown; by default the best one's
+    files: Annotated[tuple[str, ...], Field(max_length=20)] = ()
+    mistakes: Annotated[int, Field(ge=0, le=100)] = 6
+
+
 class Task(Settings):
     """A task with its preset filled in and its grids expanded."""
 
@@ -122,11 +132,14 @@ class Task(Settings):
     data: Data = Field(default_factory=Data)
     folds: Folds = Field(default_factory=Folds)
     scoring: Scoring = Field(default_factory=Scoring)
+    report: Report = Field(default_factory=Report)
     alien: Alien | None = None
     predict: Predict | None = None
     systems: dict[str, System]
     # Members of one grid share their jobs, and so one start of TensorFlow.
     families: dict[str, tuple[str, ...]]
+    # For a system with repeats: its own name, then those of its copies with other seeds.
+    repeats: dict[str, tuple[str, ...]] = Field(default_factory=dict)
 
 
 class Config(Settings):

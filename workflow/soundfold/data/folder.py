@@ -15,6 +15,7 @@ from soundfold.formats.tables import TABLE_SUFFIXES
 TABLES = ("files", "events", "reviewed")
 # What `soundfold predict` writes is no ground truth, even if it was put beside the audio.
 OUR_OUTPUTS = ("detections.tsv", "summary.tsv")
+PROSE = re.compile(r"(readme|licen[cs]e|credits)\.\w+", re.IGNORECASE)
 LABEL_WORD = re.compile(r"[ _-](labels?|annotations?|selections?|events)$", re.IGNORECASE)
 
 
@@ -31,6 +32,7 @@ class Folder:
             if name.lower().endswith(ANNOTATION_SUFFIXES)
             and posixpath.splitext(name)[0].lower() not in TABLES
             and posixpath.basename(name) not in OUR_OUTPUTS
+            and not PROSE.fullmatch(posixpath.basename(name))
         }
 
     def table(self, stem: str) -> Path | None:

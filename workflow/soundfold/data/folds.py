@@ -6,7 +6,7 @@ from pathlib import Path
 
 from soundfold.config.base import Kind
 from soundfold.config.task import Folds
-from soundfold.data.catalogue import Recording
+from soundfold.data.catalogue import TRAIN, Recording
 from soundfold.data.spans import intersection, length, time_at_share
 from soundfold.digests import digest
 from soundfold.errors import Findings, InputError
@@ -40,6 +40,15 @@ def assign_folds(
             )
         numbers = _remembered_split(recordings, count, settings, memory)
     return [recording._replace(fold=str(numbers[recording.group])) for recording in recordings]
+
+
+def with_newcomers_placed(recordings: list[Recording]) -> list[Recording]:
+    """Among given folds, a recording that review brought in joins its twin or its group, or else only trains."""
+    folds = {key: each.fold for each in recordings if each.fold for key in (each.audio.digest, each.group)}
+    return [
+        each if each.fold else each._replace(fold=folds.get(each.audio.digest) or folds.get(each.group, TRAIN))
+        for each in recordings
+    ]
 
 
 def _remembered_split(recordings: list[Recording], count: int, settings: Folds, memory: Path | None) -> dict[str, int]:

@@ -25,12 +25,10 @@ class Labelling:
 def gather(folder: Folder, data: Data, listed: Collection[str] | None, findings: Findings) -> dict[str, Labelling]:
     """The recordings that were reviewed. `listed` are those in the file table, if there is one."""
     found: dict[str, Labelling] = defaultdict(Labelling)
-    if events := data.events or folder.table("events"):
+    if events := data.events or (not data.annotations and folder.table("events")):
         found.update({name: Labelling() for name in listed or ()})
         with findings.collecting():
             _add(found, _read_list(events, data), None, folder, findings)
-        if data.annotations:  # such as files that come back from review
-            _add_label_files(found, folder, data, listed, findings)
     else:
         _add_label_files(found, folder, data, listed, findings)
     if reviewed := data.reviewed or folder.table("reviewed"):
@@ -56,7 +54,9 @@ def _add_label_files(
     owned: dict[str | None, list[Path]] = defaultdict(list)
     for name, path in folder.label_files.items():
         with findings.collecting():
-            if path not in (data.files, data.events, data.reviewed):
+            if path not in (data.files, data.reviewed) and not (
+                data.corrections and path.is_relative_to(data.corrections)
+            ):
                 owned[folder.owner(name)].append(path)
     passed_over = []
     for owner, paths in owned.items():

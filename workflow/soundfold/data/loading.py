@@ -5,7 +5,8 @@ from pathlib import Path
 from soundfold.config.task import Task
 from soundfold.data.catalogue import Catalogue, Recording
 from soundfold.data.checks import check_classes, check_coverage, check_given_folds
-from soundfold.data.folds import assign_folds
+from soundfold.data.corrections import with_corrections
+from soundfold.data.folds import assign_folds, with_newcomers_placed
 from soundfold.data.labels import tidy_labels
 from soundfold.data.own import own_recordings
 from soundfold.errors import Findings
@@ -22,7 +23,8 @@ def load_catalogue(
     if not findings.problems:
         check_classes(classes, findings)
     if any(recording.fold for recording in recordings) and not (task.folds.count or task.folds.leave_one_group_out):
-        check_given_folds(recordings, findings)
+        check_given_folds([recording for recording in recordings if recording.fold], findings)
+        recordings = with_newcomers_placed(recordings)
     elif not findings.problems:
         recordings = assign_folds(recordings, task.kind, task.folds, memory and memory / "folds", findings)
     findings.raise_problems()
@@ -51,4 +53,5 @@ def _source(
 
         return "mixtures", mixtures_from_folders(data.mixtures, cache, findings)
     assert data.root
-    return data.root.name, own_recordings(data.root, task.kind, data, cache, findings)
+    recordings = own_recordings(data.root, task.kind, data, cache, findings)
+    return data.root.name, with_corrections(recordings, task, cache, findings) if data.corrections else recordings

@@ -4,9 +4,10 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 
-from soundfold.audio.scan import composed
-from soundfold.errors import InputError, some
+from soundfold.audio.scan import composed, list_files
+from soundfold.errors import Findings, InputError, some
 
 
 def tidy_name(typed: str) -> str:
@@ -46,3 +47,19 @@ class NameIndex:
         if len(matches) > 1:
             raise InputError(f"{place}: '{typed}' could be {some(matches)}. Add its folder or suffix.")
         return matches[0] if matches else None
+
+
+def find_score_tables(folder: Path, recordings: Iterable[str]) -> list[str]:
+    """Each recording's table: its name, with or without its folders, and .tsv for its suffix."""
+    tables = {name: path for name, path in list_files(folder).items() if name.lower().endswith(".tsv")}
+    index, findings = NameIndex(tables), Findings()
+    owners: dict[str, str] = {}
+    for recording in recordings:
+        with findings.collecting():
+            wanted = f"{posixpath.splitext(recording)[0]}.tsv"
+            if (table := index.find(wanted, str(folder))) is None:
+                raise InputError(f"{folder}: has no score table {wanted}. Every held-out recording needs one.")
+            if owners.setdefault(table, recording) != recording:
+                raise InputError(f"{tables[table]}: fits both {owners[table]} and {recording}. Keep their folders.")
+    findings.raise_problems()
+    return [tables[table] for table in owners]

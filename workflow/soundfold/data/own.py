@@ -93,6 +93,12 @@ def _label(mark: Mark, entry: Entry, data: Data) -> str:
     return entry.label if data.labels == "file" else data.foreground
 
 
+def checked_span(mark: Mark, name: str, audio: Audio) -> Span:
+    if _is_late(mark, audio):
+        raise InputError(_past_the_end(mark, name, audio))
+    return _clipped(mark[2:4], audio)
+
+
 def _is_late(mark: Mark, audio: Audio) -> bool:
     return (mark.offset if math.isfinite(mark.offset) else mark.onset) > audio.seconds + OVERRUN_SECONDS
 

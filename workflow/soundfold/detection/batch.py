@@ -7,6 +7,7 @@ import signal
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
+from typing import NamedTuple
 
 from soundfold.config.task import LabelFormat
 from soundfold.detection.analysis import find_audio, outcome_name
@@ -19,9 +20,26 @@ from soundfold.progress import log, progress
 from soundfold.stages.predict_new import analyse_file, load_once
 
 
+class Analysis(NamedTuple):
+    audio: dict[str, str]  # paths by name
+    outcomes: dict[str, Path]
+    classes: tuple[str, ...]  # without a background
+    top_hz: float
+
+
 def predict_files(
     bundle: Path, sources: Sequence[Path], out: Path, *, form: LabelFormat = "tsv", cores: int = 1
 ) -> Totals:
+    _, outcomes, classes, top_hz = analyse_files(bundle, sources, out, cores=cores)
+    record = out / STORE_NAME / f"written.{form}"
+    written = json.loads(record.read_bytes()) if record.exists() else {}
+    unchanged = {name for name, path in outcomes.items() if written.get(name) == path.name}
+    totals = write_outputs(out, outcomes, form=form, classes=classes, top_hz=top_hz, unchanged=unchanged)
+    write_text(record, json.dumps(written | {name: path.name for name, path in outcomes.items()}))
+    return totals
+
+
+def analyse_files(bundle: Path, sources: Sequence[Path], out: Path, *, cores: int) -> Analysis:
     """Outcomes are kept under `out`, so a second call analyses only what is new or changed."""
     model, audio, store = load_once(bundle), find_audio(sources), out / STORE_NAME
     _check_destination(out, store, audio)
@@ -38,14 +56,7 @@ def predict_files(
     store.mkdir(parents=True, exist_ok=True)
     for _ in progress(_analysed(bundle, waiting, cores), len(waiting), "files"):
         pass
-
-    record = store / f"written.{form}"
-    written = json.loads(record.read_bytes()) if record.exists() else {}
-    unchanged = {name for name, path in outcomes.items() if written.get(name) == path.name}
-    classes = model.classes[model.manifest.kind == "segments" :]
-    totals = write_outputs(out, outcomes, form=form, classes=classes, top_hz=model.features.top_hz, unchanged=unchanged)
-    write_text(record, json.dumps(written | {name: path.name for name, path in outcomes.items()}))
-    return totals
+    return Analysis(audio, outcomes, model.classes[model.manifest.kind == "segments" :], model.features.top_hz)
 
 
 def _check_destination(out: Path, store: Path, audio: dict[str, str]) -> None:

@@ -7,6 +7,7 @@ from tempfile import SpooledTemporaryFile
 import numpy as np
 
 from soundfold.config.features import LogMel, Mel, Mfcc
+from soundfold.features.background import with_background
 from soundfold.features.streams import locally, mirrored, windows
 
 SAMPLE_OFFSET = np.float32(2**-52)
@@ -16,8 +17,8 @@ SPOOL_BYTES = 2**24
 
 
 def log_mel(samples: Iterable[np.ndarray], settings: LogMel) -> Iterator[np.ndarray]:
-    for block in mel_bands(samples, settings):
-        yield np.log(block + np.float32(settings.floor))
+    levels = (np.log(block + np.float32(settings.floor)) for block in mel_bands(samples, settings))
+    return with_background(levels, frames=settings.background_frames) if settings.background_frames else levels
 
 
 def mfcc(samples: Iterable[np.ndarray], settings: Mfcc) -> Iterator[np.ndarray]:

@@ -68,6 +68,10 @@ def class_ratios(counts: Counts) -> dict[str, np.ndarray]:
     }
 
 
+def detection_details(counts: Counts) -> dict[str, np.ndarray]:
+    return class_ratios(counts) | {"references": counts.references, "detections": counts.detections}
+
+
 def class_mean(values: np.ndarray) -> np.ndarray:
     return ratio(np.nansum(values, axis=1), np.isfinite(values).sum(axis=1))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from soundfold.metrics.counts import Counts, class_mean, class_ratios, ratio
+from soundfold.metrics.counts import Counts, class_mean, class_ratios, detection_details, ratio
 
 SMALLEST_PROBABILITY = 1e-7  # as in Keras, whose loss the thesis reports
 
@@ -36,4 +36,12 @@ def frame_ratios(counts: Counts) -> dict[str, np.ndarray]:
     return clip_ratios(counts) | {
         "f1": class_mean(class_ratios(counts)["f1"][:, 1:]),
         "loss": ratio(counts.other[:, 0], counts.references.sum(axis=1)),
+    }
+
+
+def label_details(counts: Counts) -> dict[str, np.ndarray]:
+    """A class's accuracy is its recall."""
+    details = detection_details(counts)
+    return {"accuracy": details["recall"]} | {
+        name: details[name] for name in ("precision", "f1", "references", "detections")
     }

@@ -12,15 +12,17 @@ from soundfold.config.base import Kind
 from soundfold.config.task import Scoring
 from soundfold.data.catalogue import Event, Recording
 from soundfold.data.reviewed import class_seconds, reviewed_events
+from soundfold.data.spans import length
 from soundfold.features.clock import Clock
-from soundfold.metrics.counts import Counts, EventList, detection_ratios
+from soundfold.metrics.counts import Counts, EventList, class_mean, detection_details, detection_ratios, ratio
 from soundfold.metrics.events import count_events
-from soundfold.metrics.labels import clip_ratios, count_labels, cross_entropy, frame_ratios, stacked
+from soundfold.metrics.labels import clip_ratios, count_labels, cross_entropy, frame_ratios, label_details, stacked
 from soundfold.metrics.segments import count_segments
 from soundfold.models.reviewed import reviewed_frames
 from soundfold.models.score_files import open_scores
 from soundfold.models.targets import frame_labels
 
+BASELINE = "largest_class"
 BASELINE_CLOCK = Clock(rate=100, hop=1)
 
 
@@ -28,6 +30,7 @@ class Measure(NamedTuple):
     prefix: str
     counts: Counts  # a row for each recording
     ratios: Callable[[Counts], dict[str, np.ndarray]]
+    by_class: Callable[[Counts], dict[str, np.ndarray]]
     confusion: np.ndarray | None = None  # [true, predicted]
 
 
@@ -46,7 +49,24 @@ def measures_of(
     if kind == "segments":
         return [frame_measure(recordings, estimates, scores, classes)]
     references = [reviewed_events(recording.events, recording) for recording in recordings]
-    return event_measures(references, list(map(reviewed_events, estimates, recordings)), classes, scoring)
+    events, segments = event_measures(references, list(map(reviewed_events, estimates, recordings)), classes, scoring)
+    return [events, segments, _false_alarm_measure(events.counts, recordings, classes)]
+
+
+def _false_alarm_measure(events: Counts, recordings: Sequence[Recording], classes: Sequence[str]) -> Measure:
+    """Detections that match no event, over the hours that were reviewed for each class, with events or without."""
+    hours = np.array([length(each.reviewed) / 3600 for each in recordings])[:, None] * np.ones(len(classes))
+    for row, recording in enumerate(recordings):
+        if recording.classes is not None:
+            hours[row] *= list(map(recording.reviewed_for, classes))
+    counts = events._replace(references=hours)
+
+    def by_class(totals: Counts) -> dict[str, np.ndarray]:
+        return {"false_alarms_per_hour": ratio(totals.detections - totals.hits, totals.references)}
+
+    return Measure(
+        "", counts, lambda totals: {name: class_mean(rates) for name, rates in by_class(totals).items()}, by_class
+    )
 
 
 def event_measures(
@@ -61,7 +81,10 @@ def event_measures(
     )
     ratios = partial(detection_ratios, average=scoring.average)
     segments = count_segments(reference, estimate, seconds=scoring.segment_seconds)
-    return [Measure("event_", events, ratios), Measure("segment_", segments, ratios)]
+    return [
+        Measure("event_", events, ratios, detection_details),
+        Measure("segment_", segments, ratios, detection_details),
+    ]
 
 
 def clip_measure(truth: Sequence[str], predicted: Sequence[str | None], classes: Sequence[str]) -> Measure:
@@ -69,7 +92,7 @@ def clip_measure(truth: Sequence[str], predicted: Sequence[str | None], classes:
     pairs = np.array([(index[true], index.get(guess, -1)) for true, guess in zip(truth, predicted, strict=True)])
     counts = stacked([count_labels(pair[:1], pair[1:], len(classes)) for pair in pairs])
     answered = pairs[pairs[:, 1] >= 0]
-    return Measure("", counts, clip_ratios, _confusion(answered[:, 0], answered[:, 1], len(classes)))
+    return Measure("", counts, clip_ratios, label_details, _confusion(answered[:, 0], answered[:, 1], len(classes)))
 
 
 def frame_measure(
@@ -88,7 +111,7 @@ def frame_measure(
                     probabilities = stored.scale.probabilities(stored.whole(recording.audio))
                     rows[index], pairs = count_frames(recording, estimates[index], probabilities, classes, clock)
                     confusion += pairs
-    return Measure("frame_", stacked([rows[index] for index in sorted(rows)]), frame_ratios, confusion)
+    return Measure("frame_", stacked([rows[index] for index in sorted(rows)]), frame_ratios, label_details, confusion)
 
 
 def count_frames(
@@ -121,7 +144,7 @@ def largest_class_measure(
         probabilities = np.broadcast_to(own, (max(1, round(BASELINE_CLOCK.frames_in(duration))), len(classes)))
         always = [Event(0.0, duration, classes[own.argmax()])]
         rows.append(count_frames(recording, always, probabilities, classes, BASELINE_CLOCK)[0])
-    return Measure("frame_", stacked(rows), frame_ratios)
+    return Measure("frame_", stacked(rows), frame_ratios, label_details)
 
 
 def _confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:

@@ -26,7 +26,7 @@ class Fitted(NamedTuple):
     weights: Weights
 
     def scale(self, clock: Clock) -> Scale:
-        return Scale(self.classes, self.kind, self.weights.form == "mixtures", clock)
+        return Scale(self.classes, self.kind, self.weights.facts.get("log", False), clock)
 
     def save(self, path: Path) -> None:
         about = {"classes": self.classes, "kind": self.kind, "form": self.weights.form, "facts": self.weights.facts}

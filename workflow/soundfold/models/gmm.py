@@ -31,7 +31,7 @@ def fit(training: TrainingSet, validation: TrainingSet, settings: Gmm, kind: Kin
         if len(frames) > 1:
             mixture = _fit_mixture(frames, settings)
             arrays |= {f"{name}_{index}": getattr(mixture, f"{name}_") for name in ("weights", "means", "covariances")}
-    return Weights("mixtures", arrays, {"mixtures": len(wanted)})
+    return Weights("mixtures", arrays, {"mixtures": len(wanted), "log": True})
 
 
 def _fit_mixture(frames: np.ndarray, settings: Gmm) -> GaussianMixture:

@@ -3,11 +3,6 @@
 from soundfold.models.backend import tf
 
 
-def outputs_for(classes: int, exclusive: bool) -> int:
-    """Two exclusive classes need only one sigmoid output."""
-    return 1 if exclusive and classes == 2 else classes
-
-
 def frame_totals(logits: tf.Tensor, targets: tf.Tensor, exclusive: bool) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     """Summed cross-entropy, right answers, and their number. Targets below 0 are unknown."""
     targets = tf.cast(targets[..., -logits.shape[-1] :], tf.float32)

@@ -1,22 +1,16 @@
-"""The multilayer perceptron. A whole epoch is one compiled call that gathers context by index."""
-
-from collections.abc import Callable
-from typing import Any
+"""The multilayer perceptron."""
 
 import numpy as np
 
 from soundfold.config.base import Kind
 from soundfold.config.system import Mlp
-from soundfold.errors import InputError
 from soundfold.models.backend import keras, tf
 from soundfold.models.fitted import Weights
-from soundfold.models.losses import frame_totals, outputs_for
-from soundfold.models.targets import UNKNOWN
+from soundfold.models.frame_training import train_on_frames
+from soundfold.models.probability import outputs_for
 from soundfold.models.training_set import TrainingSet
-from soundfold.progress import progress
 
 DROPOUT_MASKS = 8192
-VALIDATION_BATCH = 1024
 
 
 class PooledDropout(keras.layers.Layer):
@@ -38,10 +32,10 @@ def margin(settings: Mlp) -> int:
 
 
 def build(settings: Mlp, size: int, outputs: int) -> keras.Model:
-    """From `settings.context` frames of `size` values, side by side, to logits."""
+    """From `settings.context` frames of `size` values to logits."""
     keras.utils.set_random_seed(settings.seed)
     rng = np.random.default_rng(settings.seed)
-    layers = [keras.Input((settings.context * size,))]
+    layers = [keras.Input((settings.context, size)), keras.layers.Flatten()]
     for units in settings.hidden:
         layers.append(keras.layers.Dense(units, settings.activation, kernel_initializer=settings.initializer))
         if settings.dropout:
@@ -52,62 +46,8 @@ def build(settings: Mlp, size: int, outputs: int) -> keras.Model:
 def fit(training: TrainingSet, validation: TrainingSet, settings: Mlp, kind: Kind) -> Weights:
     exclusive = kind != "events"
     network = build(settings, training.frames.shape[1], outputs_for(training.targets.shape[1], exclusive))
-    options = {"learning_rate": settings.learning_rate} | ({} if settings.optimizer == "sgd" else {"epsilon": 1e-8})
-    optimizer = keras.optimizers.get({"class_name": settings.optimizer, "config": options})
-    optimizer.build(network.trainable_variables)
-    train = _epoch(network, optimizer, training, settings.batch_size, settings.context, exclusive)
-    validate = _epoch(network, None, validation, VALIDATION_BATCH, settings.context, exclusive)
-
-    rng, rows, held_out = np.random.default_rng(settings.seed), training.labelled, validation.labelled
-    history: list[dict[str, float]] = []
-    best, best_epoch, best_weights = -1.0, 0, None
-    for epoch in progress(range(settings.epochs), settings.epochs, "epochs"):
-        history.append({"loss": train(rng.permutation(rows))[0]})
-        if not np.isfinite(history[-1]["loss"]):
-            raise InputError(f"Training diverged in epoch {epoch + 1}. Lower model.learning_rate.")
-        if len(held_out):
-            loss, accuracy = validate(held_out)
-            history[-1] |= {"validation_loss": loss, "validation_accuracy": accuracy}
-            if epoch > settings.stop_after_epoch:
-                if accuracy > best:
-                    best, best_epoch, best_weights = accuracy, epoch, network.get_weights()
-                elif epoch - best_epoch > settings.patience:
-                    break
-    weights = best_weights or network.get_weights()
-    arrays = {f"{('kernel', 'bias')[index % 2]}_{index // 2}": array for index, array in enumerate(weights)}
-    kept = best_epoch + 1 if best_weights else len(history)
-    facts = {"reach": margin(settings), "activation": settings.activation, "history": history, "kept_epoch": kept}
-    return Weights("dense", arrays, facts)
-
-
-def _epoch(
-    network: keras.Model, optimizer: Any, data: TrainingSet, batch: int, context: int, exclusive: bool
-) -> Callable[[np.ndarray], tuple[float, float]]:
-    """A function that goes through the given rows once, and gives their mean loss and accuracy."""
-    # One more row, with nothing known, fills the last batch.
-    filler = len(data.targets)
-    all_targets = tf.constant(np.pad(data.targets, ((0, 1), (0, 0)), constant_values=UNKNOWN))
-    all_frames = tf.constant(data.frames)
-
-    @tf.function(jit_compile=True)
-    def run(frames: tf.Tensor, targets: tf.Tensor, batches: tf.Tensor) -> tf.Tensor:
-        totals = tf.zeros(3)
-        for step in tf.range(tf.shape(batches)[0]):
-            rows = batches[step]
-            around = tf.clip_by_value(rows[:, None] + tf.range(context) - context // 2, 0, filler - 1)
-            inputs = tf.reshape(tf.gather(frames, around), (batch, -1))
-            with tf.GradientTape() as tape:
-                logits = network(inputs, training=optimizer is not None)
-                loss, right, count = frame_totals(logits, tf.gather(targets, rows), exclusive)
-                mean_loss = loss / count
-            if optimizer is not None:
-                optimizer.apply(tape.gradient(mean_loss, network.trainable_variables))
-            totals += tf.stack([loss, right, count])
-        return totals
-
-    def epoch(rows: np.ndarray) -> tuple[float, float]:
-        batches = np.pad(rows, (0, -len(rows) % batch), constant_values=filler).reshape(-1, batch).astype(np.int32)
-        loss, right, count = run(all_frames, all_targets, batches).numpy()
-        return float(loss / count), float(right / count)
-
-    return epoch
+    facts = train_on_frames(network, training, validation, settings, exclusive)
+    arrays = {
+        f"{('kernel', 'bias')[index % 2]}_{index // 2}": array for index, array in enumerate(network.get_weights())
+    }
+    return Weights("dense", arrays, facts | {"activation": settings.activation})

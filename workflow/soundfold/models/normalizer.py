@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-CONSTANT_BELOW = 1e-5  # relative to the mean: what float32 cannot tell from rounding
+CONSTANT_BELOW = 1e-4  # relative to the mean: what float32 cannot tell from rounding
 
 
 class Normalizer(NamedTuple):

@@ -18,6 +18,11 @@ def log_sum_exp(values: np.ndarray) -> np.ndarray:
     return top + np.log(np.exp(np.maximum(values - top[:, None], -80)).sum(axis=1))
 
 
+def outputs_for(classes: int, exclusive: bool) -> int:
+    """Two exclusive classes need only one sigmoid output."""
+    return 1 if exclusive and classes == 2 else classes
+
+
 class Scale(NamedTuple):
     """What the columns, rows and values of a model's scores mean."""
 

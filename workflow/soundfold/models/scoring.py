@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from soundfold.features.streams import locally
+from soundfold.models.cnn_input import channels
 from soundfold.models.fitted import Fitted, Weights
 from soundfold.models.probability import log_sum_exp, sigmoid
 
@@ -19,20 +20,72 @@ UNSEEN_LOG_LIKELIHOOD = -1e4
 
 def scorer(model: Fitted) -> Scorer:
     """A function from one recording's blocks of raw features to blocks of scores, [frames, classes]."""
-    function = {"dense": _dense, "mixtures": _mixtures}[model.weights.form](model.weights, model.kind != "events")
-    reach = model.weights.facts.get("reach", 0)
-    return lambda blocks: locally(map(model.normalizer.apply, blocks), function, reach=reach)
+    forms = {"dense": _dense, "mixtures": _mixtures, "cnn": _cnn, "network": _network, "estimators": _estimators}
+    function, facts = forms[model.weights.form](model), model.weights.facts
+    return lambda blocks: locally(blocks, function, reach=facts.get("reach", 0), step=facts.get("step", 1))
 
 
-def _dense(weights: Weights, exclusive: bool) -> Callable[[np.ndarray], np.ndarray]:
+def _with_context(model: Fitted, frames: np.ndarray) -> np.ndarray:
+    """Normalised, as [frames, context, values], with the first and last frame repeated outwards."""
+    offsets = np.arange(-model.weights.facts["reach"], model.weights.facts["reach"] + 1)
+    return model.normalizer.apply(frames)[(np.arange(len(frames))[:, None] + offsets).clip(0, len(frames) - 1)]
+
+
+def _cnn(model: Fitted) -> Callable[[np.ndarray], np.ndarray]:
+    network, facts = onnx_function(model.weights.arrays["onnx"]), model.weights.facts
+
+    def score(frames: np.ndarray) -> np.ndarray:
+        # As in training, a recording shorter than a crop has its first and last frame repeated.
+        count = len(frames)
+        before = max(0, facts["crop"] - count) // 2
+        after = max(facts["crop"], count + -count % facts["step"]) - count - before
+        inputs = channels(np.pad(frames, ((before, after), (0, 0)), "edge"), model.normalizer)
+        probabilities = _probabilities(network(inputs[None])[0, before : before + count], model.kind != "events")
+        return np.log(np.maximum(probabilities, 1e-30)) if facts["log"] else probabilities
+
+    return score
+
+
+def _network(model: Fitted) -> Callable[[np.ndarray], np.ndarray]:
+    network = onnx_function(model.weights.arrays["onnx"])
+    return lambda frames: _probabilities(network(_with_context(model, frames)), model.kind != "events")
+
+
+def _estimators(model: Fitted) -> Callable[[np.ndarray], np.ndarray]:
+    """An estimator knows only the labels that it saw. If it saw just one, there is no graph."""
+    graphs = {name: onnx_function(graph) for name, graph in model.weights.arrays.items()}
+    events = model.kind == "events"
+
+    def score(frames: np.ndarray) -> np.ndarray:
+        inputs, columns = _with_context(model, frames).reshape(len(frames), -1), []
+        for index, seen in enumerate(model.weights.facts["seen"]):
+            probabilities = np.zeros((len(frames), 2 if events else len(model.classes)), np.float32)
+            probabilities[:, seen] = graphs[f"onnx_{index}"](inputs) if len(seen) > 1 else 1
+            columns.append(probabilities[:, events:])
+        return np.hstack(columns)
+
+    return score
+
+
+def onnx_function(onnx: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from the graph's input to its last output."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    session = onnxruntime.InferenceSession(onnx.tobytes(), options, ["CPUExecutionProvider"])
+    return lambda values: session.run(None, {session.get_inputs()[0].name: values})[-1]
+
+
+def _dense(model: Fitted) -> Callable[[np.ndarray], np.ndarray]:
+    weights, exclusive = model.weights, model.kind != "events"
     layers = [
         (weights.arrays[f"kernel_{index}"], weights.arrays[f"bias_{index}"])
         for index in range(len(weights.arrays) // 2)
     ]
-    offsets = np.arange(-weights.facts["reach"], weights.facts["reach"] + 1)
 
     def score(frames: np.ndarray) -> np.ndarray:
-        values = frames[(np.arange(len(frames))[:, None] + offsets).clip(0, len(frames) - 1)].reshape(len(frames), -1)
+        values = _with_context(model, frames).reshape(len(frames), -1)
         for kernel, bias in layers[:-1]:
             values = ACTIVATIONS[weights.facts["activation"]](values @ kernel + bias)
         return _probabilities(values @ layers[-1][0] + layers[-1][1], exclusive)
@@ -48,11 +101,14 @@ def _probabilities(logits: np.ndarray, exclusive: bool) -> np.ndarray:
     return np.exp(logits - log_sum_exp(logits)[:, None])
 
 
-def _mixtures(weights: Weights, exclusive: bool) -> Callable[[np.ndarray], np.ndarray]:
+def _mixtures(model: Fitted) -> Callable[[np.ndarray], np.ndarray]:
+    weights, exclusive = model.weights, model.kind != "events"
     mixtures = [_log_likelihood(weights, index) for index in range(weights.facts["mixtures"])]
 
     def score(frames: np.ndarray) -> np.ndarray:
-        exact = frames.astype(np.float64)  # a component on digital silence has a variance of 1e-6
+        exact = model.normalizer.apply(frames).astype(
+            np.float64
+        )  # a component on digital silence has a variance of 1e-6
         terms = np.hstack([exact, exact**2])
         values = np.stack([mixture(terms) for mixture in mixtures], axis=1)
         if exclusive:

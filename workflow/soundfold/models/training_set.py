@@ -22,6 +22,7 @@ class TrainingSet(NamedTuple):
     frames: np.ndarray  # [frames, values], normalised
     targets: np.ndarray  # [frames, classes]; UNKNOWN in the margins
     stretches: np.ndarray  # [stretches, 2]: the first row and the row past the last, without the margins
+    normalizer: Normalizer
 
     @property
     def labelled(self) -> np.ndarray:
@@ -67,7 +68,7 @@ class Loader(NamedTuple):
             targets[row + margin : row + rows - margin] = own[start:stop]
             stretches.append((row + margin, row + rows - margin))
             row += rows
-        return TrainingSet(frames[:row], targets[:row], np.array(stretches, np.intp).reshape(-1, 2))
+        return TrainingSet(frames[:row], targets[:row], np.array(stretches, np.intp).reshape(-1, 2), self.normalizer)
 
     def _pieces(self, index: int, recording: Recording) -> list[Piece]:
         # Resampling and the tail can add a frame; `load` cuts to the true count.

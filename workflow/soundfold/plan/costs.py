@@ -45,6 +45,11 @@ def training(system: System, audio_seconds: float, classes: int) -> Cost:
             * (2 * classes if classes < 10 else classes)
         )
         return {"mem_mb": 300 + 2 * data_mb + working_mb, "seconds": 30 + work / 200_000}
+    if model.type == "cnn":
+        steps = model.steps or model.step_range[1]
+        return {"mem_mb": 1400 + 1.3 * data_mb, "seconds": 120 + steps * (model.width / 16) ** 2 / 2}
+    if model.type != "mlp":
+        return {"mem_mb": 2000 + 4 * min(model.max_training_mb, 5 * data_mb), "seconds": 3600 + frames / 100}
     weights = sum(
         a * b for a, b in zip((model.context * features.size, *model.hidden), (*model.hidden, classes), strict=True)
     )

@@ -17,8 +17,10 @@ BYTES_A_SECOND = 32_000  # a guess at audio's length from its size, between MP3 
 
 
 def protocols(plan: TaskPlan) -> Made:
-    split, systems = random_frame_split(plan.rows), plan.task.systems
-    leaky = {name: plan.models.scores(split, name) for name in systems}
+    split = random_frame_split(plan.rows)
+    names = plan.task.families.get("thesis") or filter(plan.models.is_trained, plan.task.systems)
+    systems = {name: plan.models.system(split, name) for name in names}
+    leaky = {name: plan.scorers.scores(split, name) for name in systems}
     arguments = {
         "systems": systems,
         "held_out": {name: plan.score_paths(name) for name in systems},
@@ -98,6 +100,6 @@ def detections(plan: TaskPlan, predict: Predict, name: str) -> Made:
         "outcomes": outcomes,
         "form": predict.format,
         "classes": plan.catalogue.classes[task.kind == "segments" :],
-        "top_hz": task.systems[name].features.top_hz,
+        "top_hz": plan.models.system(plan.all_data, name).features.top_hz,
     }
     return plan.single("collect", f"collect detections of {name}", arguments, jobs)

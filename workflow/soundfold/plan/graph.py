@@ -57,6 +57,16 @@ class Job:
         return all(map(os.path.exists, self.products))
 
 
+def with_all_needs(jobs: Iterable[Job]) -> list[Job]:
+    seen: dict[Job, None] = {}
+    waiting = list(jobs)
+    while waiting:
+        if (job := waiting.pop()) not in seen:
+            seen[job] = None
+            waiting += job.needs
+    return list(seen)
+
+
 class Made(NamedTuple):
     """A product, and the job that makes it."""
 

@@ -1,4 +1,4 @@
-"""The jobs from audio to frame scores. Each digest covers exactly what its product depends on."""
+"""The jobs from audio to trained models. Each digest covers exactly what its product depends on."""
 
 import math
 from collections import defaultdict
@@ -7,11 +7,13 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from soundfold.config.features import Features
-from soundfold.config.system import System
+from soundfold.config.system import Model, System
 from soundfold.config.task import Task
 from soundfold.data.catalogue import Audio, Catalogue
 from soundfold.data.spans import length
-from soundfold.digests import digest, source_digest
+from soundfold.data.survey import fitted_features
+from soundfold.digests import digest, file_digest, source_digest
+from soundfold.files import check_size
 from soundfold.layout import feature_file, stored
 from soundfold.plan import costs
 from soundfold.plan.graph import Job, Made, Rows
@@ -77,32 +79,41 @@ class ModelPlan:
         path = stored(
             "normalizer", digest(self.folder(features), classes, frames, source_digest("stages.normalizer")), ".h5"
         )
-        shared = self._reading(features) | {"recordings": split.training, "per_class": classes}
+        shared = self.reading(features) | {"recordings": split.training, "per_class": classes}
         title = f"{self.task.name}: {features.type} normalizer, {split.title}"
         cost = costs.extracting(sum(each.audio.seconds for each in split.trained) / 4)
         return Made(path, Job("normalizer", title, {path: {}}, split.rows, shared, self.feature_jobs(features), **cost))
 
+    @remembered
+    def system(self, split: Split, name: str) -> System:
+        """With its features fitted to this split's training data, if they are to follow from the data."""
+        system = self.task.systems[name]
+        return (
+            system.model_copy(update={"features": fitted_features(system.features, split.trained)})
+            if system.fit_features
+            else system
+        )
+
+    def is_trained(self, name: str) -> bool:
+        return self.task.systems[name].model.type != "scores"
+
     def weights(self, split: Split, name: str) -> list[Part]:
         return self._trained(split, self.family_of[name])[name]
-
-    def scores(self, split: Split, name: str) -> list[Made]:
-        return self._scored(split, self.family_of[name])[name]
 
     @remembered
     def _trained(self, split: Split, family: str) -> dict[str, list[Part]]:
         parts = defaultdict(list)
-        for classes, systems in self._class_sets(family).items():
+        for classes, names in self._class_sets(family).items():
             rows, content = split.training_for(classes)
             shared = {"recordings": rows, "classes": classes, "kind": self.task.kind}
-            job = Job("train", self._title("train", family, split, classes), {}, split.rows, shared)
+            job = Job("train", self.title("train", family, split, classes), {}, split.rows, shared)
             seconds = sum(length(split.rows.recordings[row].reviewed) for row in rows)
-            for name, system in systems.items():
+            for name in names:
+                system = self.system(split, name)
                 normalizer = self.normalizer(split, system.features, system.per_class)
-                source = source_digest("stages.train", f"models.{system.model.type}")
-                path = stored(
-                    "train", digest(content, self.task.kind, self.folder(system.features), system.model, source), ".h5"
-                )
-                job.products[path] = self._reading(system.features) | {
+                source = (source_digest("stages.train", f"models.{system.model.type}"), _identity(system.model))
+                path = stored("train", digest(content, self.task.kind, self.folder(system.features), source), ".h5")
+                job.products[path] = self.reading(system.features) | {
                     "normalizer": normalizer.path,
                     "model": system.model,
                 }
@@ -112,40 +123,19 @@ class ModelPlan:
                 parts[name].append(Part(classes, Made(path, job)))
         return parts
 
-    @remembered
-    def _scored(self, split: Split, family: str) -> dict[str, list[Made]]:
-        jobs: dict[Job, Job] = {}
-        scores = defaultdict(list)
-        for name, parts in self._trained(split, family).items():
-            features = self.task.systems[name].features
-            for classes, weights in parts:
-                rows, content = split.test_for(classes)
-                title = self._title("predict", family, split, classes)
-                job = jobs.setdefault(
-                    weights.job, Job("predict", title, {}, split.rows, {"recordings": rows}, [weights.job], mem_mb=500)
-                )
-                path = stored("predict", digest(weights.path, content, source_digest("stages.predict")), ".h5")
-                job.products[path] = self._reading(features) | {"weights": weights.path}
-                job.needs = [*job.needs, *self.feature_jobs(features)]
-                job.seconds += costs.extracting(sum(split.rows.recordings[row].audio.seconds for row in rows))[
-                    "seconds"
-                ]
-                scores[name].append(Made(path, job))
-        return scores
-
-    def _class_sets(self, family: str) -> dict[Classes, dict[str, System]]:
-        sets: dict[Classes, dict[str, System]] = defaultdict(dict)
+    def _class_sets(self, family: str) -> dict[Classes, list[str]]:
+        sets: dict[Classes, list[str]] = defaultdict(list)
         everything = self.catalogue.classes
         for name in self.task.families[family]:
             system = self.task.systems[name]
             for classes in [(label,) for label in everything] if system.per_class else [everything]:
-                sets[classes][name] = system
+                sets[classes].append(name)
         return sets
 
-    def _reading(self, features: Features) -> dict[str, object]:
+    def reading(self, features: Features) -> dict[str, object]:
         return {"features": features, "folder": self.folder(features)}
 
-    def _title(self, verb: str, family: str, split: Split, classes: Classes) -> str:
+    def title(self, verb: str, family: str, split: Split, classes: Classes) -> str:
         only = f", {classes[0]}" if classes != self.catalogue.classes else ""
         return f"{self.task.name}: {verb} {family}, {split.title}{only}"
 
@@ -154,6 +144,14 @@ class ModelPlan:
 
     def _batches(self, rows: list[int]) -> Iterable[Sequence[int]]:
         return batches(rows, [self._audio(row).seconds for row in rows], self.cores)
+
+
+def _identity(model: Model) -> object:
+    """Someone's own model is known by its file's content, not by where that lies."""
+    if model.type != "own":
+        return model
+    check_size(model.file)
+    return model.model_dump(exclude={"file"}), file_digest(model.file)
 
 
 def batches(items: Sequence[Item], seconds: Sequence[float], cores: int) -> list[list[Item]]:

@@ -32,8 +32,9 @@ def recipe_table(plan: TaskPlan) -> Result:
 
 def feature_table(plan: TaskPlan) -> Result:
     users: dict[Features, list[str]] = {}
-    for name, system in plan.task.systems.items():
-        users.setdefault(system.features, []).append(name)
+    for name in filter(plan.models.is_trained, plan.task.systems):
+        for features in dict.fromkeys(plan.models.system(split, name).features for split in plan.splits.values()):
+            users.setdefault(features, []).append(name)
     audio = {each.name: each.audio.digest for each in plan.rows.recordings}
     rows = [
         (file, feature_file(plan.models.folder(features), content), features.type, ";".join(names))

@@ -1,6 +1,6 @@
 """The jobs from frame scores to predictions, metrics and model bundles."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from soundfold.data.catalogue import TRAIN
@@ -11,12 +11,14 @@ from soundfold.plan import costs
 from soundfold.plan.graph import Arguments, Job, Made
 from soundfold.plan.memo import remembered
 from soundfold.plan.models import ModelPlan
+from soundfold.plan.scores import ScorePlan
 from soundfold.plan.splits import Split, all_data_split, fold_split
 
 
 class TaskPlan:
     def __init__(self, models: ModelPlan) -> None:
         self.models, self.task, self.catalogue, self.rows = models, models.task, models.catalogue, models.rows
+        self.scorers = ScorePlan(models)
         self.splits = {fold: fold_split(self.rows, fold) for fold in self.catalogue.folds}
         self.all_data = all_data_split(self.rows)
         recordings = self.catalogue.recordings
@@ -28,30 +30,52 @@ class TaskPlan:
         return self._decided(self.models.family_of[name])[name]
 
     def score_paths(self, name: str) -> dict[str, list[str]]:
-        return {fold: [made.path for made in self.models.scores(split, name)] for fold, split in self.splits.items()}
+        return {fold: [made.path for made in self.scorers.scores(split, name)] for fold, split in self.splits.items()}
 
     def score_jobs(self, names: Iterable[str]) -> list[Job]:
         return [
-            made.job for name in names for split in self.splits.values() for made in self.models.scores(split, name)
+            made.job for name in names for split in self.splits.values() for made in self.scorers.scores(split, name)
         ]
 
     @cached_property
     def labels_digest(self) -> str:
         return digest([(each.name, each.audio.digest, *each[2:]) for each in self.catalogue.recordings])
 
+    def held_out(self, name: str) -> Arguments:
+        return {
+            "scores": self.score_paths(name),
+            "rules": {fold: self.scorers.rules(split, name) for fold, split in self.splits.items()},
+        }
+
+    def held_out_jobs(self, names: Sequence[str]) -> list[Job]:
+        tuned = [
+            made.job for name in names for split in self.splits.values() for made in self.scorers.tuned(split, name)
+        ]
+        return [*self.score_jobs(names), *tuned]
+
     @cached_property
-    def evaluation(self) -> Made:
-        predictions = {name: self.predictions(name) for name in self.task.systems}
+    def outcomes(self) -> tuple[Arguments, list[Job]]:
+        """The arguments that say what every system made of the held-out recordings, and the jobs behind them."""
+        systems = {
+            name: self.held_out(name)
+            | {"predictions": self.predictions(name).path, "has_target": bool(system.tune and system.tune.has_target)}
+            for name, system in self.task.systems.items()
+        }
         arguments = {
             "dataset": self.catalogue.dataset,
             "kind": self.task.kind,
             "classes": self.catalogue.classes,
             "scoring": self.task.scoring,
-            "predictions": {name: made.path for name, made in predictions.items()},
-            "scores": {name: self.score_paths(name) for name in predictions},
+            "systems": systems,
         }
-        needs = [*(made.job for made in predictions.values()), *self.score_jobs(predictions)]
-        return self.single("evaluate", "evaluate", arguments, needs, with_recordings=True)
+        return arguments, [*(self.predictions(name).job for name in systems), *self.held_out_jobs(list(systems))]
+
+    @cached_property
+    def evaluation(self) -> Made:
+        arguments, needs = self.outcomes
+        return self.single(
+            "evaluate", "evaluate", arguments | {"repeats": self.task.repeats}, needs, with_recordings=True
+        )
 
     @remembered
     def bundle(self, split: Split, name: str) -> Made:
@@ -60,7 +84,8 @@ class TaskPlan:
         hours = sum(length(each.reviewed) for each in split.trained) / 3600
         arguments = {
             "name": name,
-            "system": self.task.systems[name],
+            "system": self.models.system(split, name),
+            "rules": self.scorers.rules(split, name),
             "kind": self.task.kind,
             "classes": self.catalogue.classes,
             "channel": self.task.data.channel,
@@ -68,13 +93,13 @@ class TaskPlan:
             "trained_on": {"dataset": self.catalogue.dataset, "split": split.title, "reviewed_hours": round(hours, 4)},
             "metrics": evaluation and f"{evaluation.path}/metrics.tsv",
         }
-        needs = [made.job for made in (*weights, evaluation) if made]
+        needs = [made.job for made in (*weights, *self.scorers.tuned(split, name), evaluation) if made]
         return self.single("bundle", f"bundle {name}, {split.title}", arguments, needs)
 
     def model_digest(self, name: str) -> str:
         """Of what the model trained on all the data does; not of the scores that its bundle records."""
         weights = [part.made.path for part in self.models.weights(self.all_data, name)]
-        return digest(weights, self.task.systems[name], self.task.data.channel)
+        return digest(weights, self.scorers.rules(self.all_data, name), self.task.data.channel)
 
     def single(
         self,
@@ -105,12 +130,12 @@ class TaskPlan:
             {},
             self.rows,
             {"recordings": rows},
-            self.score_jobs(names),
+            self.held_out_jobs(names),
             **self.cost,
         )
         made = {}
         for name in names:
-            arguments = {"scores": self.score_paths(name), "decision": self.task.systems[name].decision}
+            arguments = self.held_out(name)
             made[name] = Made(
                 stored("decide", digest(arguments, self._tested_digest, source_digest("stages.decide")), ".tsv"), job
             )

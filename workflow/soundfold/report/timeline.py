@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from soundfold.audio.decode import read_span
-from soundfold.data.catalogue import Event, Recording
+from soundfold.data.catalogue import Audio, Event, Recording
 from soundfold.data.spans import without
 from soundfold.models.probability import Scale
+from soundfold.models.score_files import open_scores
 from soundfold.report.spectrogram import RANGE_DB, spectrogram
 from soundfold.report.style import COLOURS, GREY, colour, short
 
@@ -61,6 +63,17 @@ def timeline(recording: Recording, view: View, scale: Scale, scores: np.ndarray,
     figure.legend(handles, list(map(short, colours)), loc="outside lower center", ncols=4)
     figure.align_ylabels([wave, picture, output])
     return figure
+
+
+def whole_scores(parts: Sequence[Path], audio: Audio) -> tuple[Scale, np.ndarray]:
+    """A recording's scores from all the models that scored it, side by side."""
+    scales, columns = [], []
+    for path in parts:
+        with open_scores(path) as stored:
+            if audio in stored:
+                scales.append(stored.scale)
+                columns.append(stored.whole(audio))
+    return scales[0]._replace(classes=tuple(label for scale in scales for label in scale.classes)), np.hstack(columns)
 
 
 def _colours(scale: Scale, events: Sequence[Event]) -> dict[str, str]:

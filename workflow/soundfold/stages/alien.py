@@ -13,7 +13,7 @@ from soundfold.files import atomic
 from soundfold.formats.predictions import as_events
 from soundfold.formats.textgrid import write_textgrid
 from soundfold.metrics.measures import measures_of
-from soundfold.metrics.tables import write_metric_tables
+from soundfold.metrics.tables import Run, write_metric_tables
 from soundfold.models.bundle import Bundle
 from soundfold.models.score_files import open_scores, write_scores
 from soundfold.progress import progress
@@ -48,7 +48,7 @@ def examine_alien(product: Path, *, recordings: list[Recording], bundle: Path, a
             write_metric_tables(
                 folder,
                 alien.root.name,
-                {model.manifest.name: measures},
+                {model.manifest.name: Run(measures)},
                 classes=classes,
                 folds=[TEST] * len(tested),
                 groups=names,

@@ -1,22 +1,16 @@
 """Packing trained weights and decision settings into a model bundle."""
 
-import platform
 import shutil
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
-from soundfold import __version__
 from soundfold.config.base import Kind
 from soundfold.config.system import System
 from soundfold.files import atomic
 from soundfold.formats.tables import read_own_table
+from soundfold.machine import versions
 from soundfold.models.bundle import MANIFEST, Manifest
-
-LIBRARIES = (
-    "av", "h5py", "keras", "numpy", "onnxruntime", "python-speech-features", "scikit-learn", "soundfile", "soxr",
-    "tensorflow", "tensorflow-cpu",
-)  # fmt: skip
+from soundfold.models.rules import Rules
 
 
 def pack_bundle(
@@ -28,6 +22,7 @@ def pack_bundle(
     classes: list[str],
     channel: int | None,
     weights: list[Path],
+    rules: Rules,
     trained_on: dict[str, Any],
     metrics: Path | None,
 ) -> None:
@@ -38,7 +33,7 @@ def pack_bundle(
         classes=tuple(classes),
         channel=channel,
         system=system,
-        decisions=dict.fromkeys(classes, system.decision),
+        decisions=dict(zip(classes, rules.by_class(classes), strict=True)),
         parts=len(weights),
         trained_on=trained_on,
         cross_validation={
@@ -55,8 +50,3 @@ def pack_bundle(
         for index, path in enumerate(weights):
             shutil.copyfile(path, folder / f"weights_{index}.h5")
         (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
-
-
-def versions() -> dict[str, str]:
-    installed = {name: package.version for name in LIBRARIES for package in distributions(name=name)}
-    return {"soundfold": __version__, "python": platform.python_version(), **installed}

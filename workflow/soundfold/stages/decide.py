@@ -9,22 +9,23 @@ from soundfold.data.catalogue import Recording
 from soundfold.decisions import Detection, decide, within
 from soundfold.formats.predictions import write_predictions
 from soundfold.models.reviewed import reviewed_frames
+from soundfold.models.rules import Rules
 from soundfold.models.score_files import Scores, open_scores
 from soundfold.progress import progress
 
 
 def decide_all(
-    product: Path, *, recordings: list[Recording], scores: dict[str, list[Path]], decision: Decision
+    product: Path, *, recordings: list[Recording], scores: dict[str, list[Path]], rules: dict[str, Rules]
 ) -> None:
     found: dict[int, list[Detection]] = defaultdict(list)
     for fold, paths in scores.items():
         tested = [(index, recording) for index, recording in enumerate(recordings) if recording.fold == fold]
         for path in paths:
             with open_scores(path) as stored:
-                rules = [decision] * len(stored.scale.classes)
+                own = rules[fold].by_class(stored.scale.classes)
                 for index, recording in progress(tested, len(tested), "files"):
                     if recording.audio in stored:
-                        found[index] += _detections(recording, stored, rules)
+                        found[index] += _detections(recording, stored, own)
     write_predictions(product, ((recording, sorted(found[index])) for index, recording in enumerate(recordings)))
 
 

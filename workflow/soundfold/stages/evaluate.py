@@ -1,4 +1,4 @@
-"""A task's metric tables, from the predictions of all its systems."""
+"""A task's metric tables, from the predictions and scores of all its systems."""
 
 from pathlib import Path
 
@@ -10,11 +10,11 @@ from soundfold.errors import some
 from soundfold.files import atomic
 from soundfold.formats.predictions import as_events, read_predictions
 from soundfold.metrics.bootstrap import FEWEST_GROUPS
-from soundfold.metrics.measures import largest_class_measure, measures_of
-from soundfold.metrics.tables import write_metric_tables
+from soundfold.metrics.measures import BASELINE, largest_class_measure, measures_of
+from soundfold.metrics.ranking import rank
+from soundfold.metrics.tables import UNRANKED, Run, write_metric_tables
+from soundfold.models.rules import HeldOut
 from soundfold.progress import log
-
-BASELINE = "largest_class"
 
 
 def evaluate(
@@ -25,27 +25,32 @@ def evaluate(
     kind: Kind,
     classes: list[str],
     scoring: Scoring,
-    predictions: dict[str, Path],
-    scores: dict[str, dict[str, list[Path]]],
+    systems: dict[str, HeldOut],
+    repeats: dict[str, list[str]],
 ) -> None:
     tested = [recording for recording in recordings if recording.fold != TRAIN and recording.reviewed]
+    folds, groups = [recording.fold for recording in tested], [recording.group for recording in tested]
+    runs = {name: _run(system, kind, tested, classes, scoring) for name, system in systems.items() if tested}
+    if kind == "segments":
+        runs[BASELINE] = Run([largest_class_measure(tested, recordings, classes)])
+
+    present = {event.label for recording in tested for event in reviewed_events(recording.events, recording)}
     if not tested:
         log.info("the held-out recordings have no references, so the metric tables are empty")
-        predictions = {}
-    systems = {
-        name: measures_of(
-            kind, tested, list(map(as_events, read_predictions(path, tested))), scores[name], classes, scoring
-        )
-        for name, path in predictions.items()
-    }
-    if kind == "segments":
-        systems[BASELINE] = [largest_class_measure(tested, recordings, classes)]
-
-    folds, groups = [recording.fold for recording in tested], [recording.group for recording in tested]
-    present = {event.label for recording in tested for event in reviewed_events(recording.events, recording)}
-    if absent := [label for label in classes[kind == "segments" :] if label not in present]:
+    elif absent := [label for label in classes[kind == "segments" :] if label not in present]:
         log.info(f"left out of class means, as the held-out data has none: {some(absent)}")
-    if len(set(groups)) < FEWEST_GROUPS:
+    if 0 < len(set(groups)) < FEWEST_GROUPS:
         log.info(f"no intervals: they need {FEWEST_GROUPS} held-out groups, and there are {len(set(groups))}")
     with atomic(product) as folder:
-        write_metric_tables(folder, dataset, systems, classes=classes, folds=folds, groups=groups)
+        write_metric_tables(
+            folder, dataset, runs, classes=classes, folds=folds, groups=groups, repeats=repeats if tested else {}
+        )
+
+
+def _run(system: HeldOut, kind: Kind, tested: list[Recording], classes: list[str], scoring: Scoring) -> Run:
+    estimates = list(map(as_events, read_predictions(system.predictions, tested)))
+    return Run(
+        measures_of(kind, tested, estimates, system.scores, classes, scoring),
+        rank(kind, tested, system.scores, system.rules, classes, scoring) if scoring.threshold_free else UNRANKED,
+        (f"{scoring.headline}_precision", f"{scoring.headline}_recall") if system.has_target else (),
+    )

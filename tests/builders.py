@@ -1,0 +1,170 @@
+"""Small generated data, and two ways to run the workflow on it."""
+
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import chdir
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+import yaml
+
+from soundfold.config.loading import parse_task
+from soundfold.data.loading import load_catalogue
+from soundfold.jobs import make_products
+from soundfold.plan.bridge import Bridge
+
+CHECKOUT = Path(__file__).parents[1]
+SHARED = CHECKOUT.parent / "shared" / "data"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real recordings in ../shared/data are absent")
+RATE = 8000
+PITCHES = {"beep": 2500, "hum": 500, "whistle": 1400}
+QUICK = {
+    "all": {"features": {"sample_rate": RATE}},
+    "gmm": {"model": {"components": 2, "iterations": 5}},
+    "mlp": {"model": {"epochs": 12, "batch_size": 32}},
+    "cnn": {"model": {"steps": 200, "learning_rate": 0.01, "width": 4, "batch_size": 8, "crop_frames": 64}},
+}
+
+
+def sound(seconds=3.0, events=(), *, seed=0, rate=RATE):
+    """Noise, with a tone for each event."""
+    time = np.arange(round(seconds * rate)) / rate
+    samples = np.random.default_rng(seed).normal(0, 0.02, len(time))
+    for onset, offset, label in events:
+        samples += 0.2 * np.sin(2 * np.pi * PITCHES.get(label, 1000) * time) * ((time >= onset) & (time < offset))
+    return samples.astype(np.float32)
+
+
+def write_audio(path, seconds=3.0, events=(), *, seed=None, rate=RATE, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    seed = list(os.fsencode(f"{path.parent.name}/{path.name}")) if seed is None else seed
+    soundfile.write(path, sound(seconds, events, seed=seed, rate=rate), rate, **options)
+    return path
+
+
+def write_rows(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter="\t", lineterminator="\n").writerows(rows)
+    return path
+
+
+def read_rows(path):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
+def metric(path, system, name):
+    (row,) = (row for row in read_rows(path) if (row["system"], row["metric"]) == (system, name))
+    return float(row["value"])
+
+
+def event_data(root, *, folds=("train", "train", "test"), count=12, labels=("beep", "hum"), per_class=False):
+    """Files of 3 s, each with one event."""
+    files, events = [("file", "fold", "classes")], [("file", "onset", "offset", "label")]
+    for index in range(count):
+        name, label = f"{index:02}.wav", labels[index % len(labels)]
+        event = (0.5 + index % 5 / 4, 1.5 + index % 5 / 4, label)
+        write_audio(root / name, events=[event], seed=index)
+        files.append((name, folds[index // len(labels) % len(folds)], label if per_class else ""))
+        events.append((name, *event))
+    write_rows(root / "files.tsv", files)
+    write_rows(root / "events.tsv", events)
+    return root
+
+
+def clip_data(root, *, each=4):
+    for label in PITCHES:
+        for index in range(each):
+            write_audio(root / label / f"{index}.wav", 1.0, [(0, 1, label)])
+    return root
+
+
+def catalogue(root, kind="events", folds=None, memory=None, **data):
+    task = parse_task("t", {"kind": kind, "data": {"root": str(root), **data}, "folds": folds or {}})
+    return load_catalogue(task, memory=memory)
+
+
+def write_config(folder, **tasks):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.yaml").write_text(yaml.safe_dump({"tasks": tasks}), encoding="utf-8")
+
+
+def quick(**changes):
+    """Settings under which the systems train in a moment."""
+    from soundfold.config.layers import merge
+
+    return merge(QUICK, changes)
+
+
+def make(folder, task, name, *, ran=None):
+    """The product behind a result, made in this process: the plan and the stages, without Snakemake."""
+    with chdir(folder):
+        bridge = Bridge([], {}, shipped=CHECKOUT / "config.yaml", cores=1, forced=(), executing=True)
+        result = bridge.project.result(task, name)
+        bridge.result_inputs(task, name)
+
+        def perform(job):
+            if not all(map(os.path.exists, job.products)):
+                for need in job.needs:
+                    perform(need)
+                script = (CHECKOUT / "scripts" / f"{job.rule}.py").read_text()
+                module, function = re.search(r"from (soundfold.stages.\w+) import (\w+)", script).groups()
+                head, work = map(json.loads, Path(bridge.spec(job.digest)).read_text().splitlines())
+                make_products(getattr(import_module(module), function), head | work)
+                if ran is not None:
+                    ran.append(job.title.partition(": ")[2])
+
+        for job in result.jobs:
+            perform(job)
+    return folder / result.source
+
+
+def copy_checkout(target):
+    for name in ("workflow", "scripts", "profiles", "envs"):
+        shutil.copytree(CHECKOUT / name, target / name)
+    for name in ("Snakefile", "config.yaml"):
+        shutil.copy(CHECKOUT / name, target)
+    return target
+
+
+def snakemake_command(*arguments, checkout=CHECKOUT, cores=2):
+    return [sys.executable, "-m", "snakemake", *arguments, "-s", str(checkout / "Snakefile"), "--cores", str(cores)]
+
+
+def finished(command, folder, *, ok=True, **options):
+    run = subprocess.run(command, cwd=folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
+    assert (run.returncode == 0) == ok, run.stdout
+    assert "Traceback" not in run.stdout, run.stdout
+    return run.stdout
+
+
+def snakemake(folder, *arguments, ok=True, **options):
+    return finished(snakemake_command(*arguments, **options), folder, ok=ok)
+
+
+def soundfold(folder, *arguments, ok=True):
+    return finished([sys.executable, "-m", "soundfold", *map(str, arguments)], folder, ok=ok)
+
+
+def jobs_in(output):
+    """The titles of the jobs that ran, or would, without those that only copy a result."""
+    return sorted(re.findall(r"^Job \d+: (?!write )\S+: (.*)$", output, re.MULTILINE))
+
+
+def verbs_in(output):
+    words = ("render", "features", "normalizer", "train", "predict", "tune", "decide", "evaluate")
+    return {word for word in words for title in jobs_in(output) if word in title.replace(",", " ").split()}
+
+
+def snapshot(folder, pattern="**/*"):
+    """Tells whether any file was written again, even with the same bytes."""
+    return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in folder.glob(pattern) if path.is_file()}

@@ -1,0 +1,159 @@
+"""The soundfold command, as a new user meets it."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+
+from builders import (
+    SHARED,
+    clip_data,
+    event_data,
+    make,
+    needs_shared,
+    quick,
+    read_rows,
+    snakemake,
+    snapshot,
+    sound,
+    soundfold,
+    write_audio,
+    write_config,
+    write_rows,
+)
+from soundfold import load
+from soundfold.config.loading import load_config
+from soundfold.detection.outputs import SUFFIXES
+from soundfold.errors import InputError
+from soundfold.formats.annotations import read_annotation
+
+
+def initialised(folder, data, *options):
+    folder.mkdir(exist_ok=True)
+    output = soundfold(folder, "init", data, *options)
+    (task,) = load_config([folder / "config.yaml"]).tasks.values()
+    return task, output
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    event_data(folder / "data")
+    write_config(
+        folder,
+        t={
+            "kind": "events",
+            "data": {"root": "data"},
+            "systems": ["gmm"],
+            "settings": quick(),
+            "predict": {"root": "new", "format": "raven"},
+        },
+    )
+    shutil.copytree(make(folder, "t", "models/gmm"), folder / "model")
+    return folder
+
+
+def new_audio(folder):
+    write_audio(folder / "site 1/a.wav", 40, [(32, 33.5, "beep")])  # across the seam of two blocks
+    write_audio(folder / "site 2/a.flac", 3, [(1, 2, "hum")], rate=16000)
+    write_audio(folder / "quiet.wav")
+    (folder / "broken.wav").write_bytes(b"")
+    return folder
+
+
+def test_init_then_check_for_clips(tmp_path):
+    data = clip_data(tmp_path / "my #1 clips")
+    untouched = snapshot(data)
+    task, _ = initialised(tmp_path / "project", data)
+    assert (task.name, task.kind, task.data.root) == ("my_1_clips", "clips", data)
+    output = soundfold(tmp_path / "project", "check")
+    assert "12 files" in output
+    assert "No problems found" in output
+    assert "train cnn, all data" in soundfold(tmp_path / "project", "run", "-n")
+    assert "exists already" in soundfold(tmp_path / "project", "init", data, ok=False)
+    assert "among your data" in soundfold(data, "init", ".", ok=False)
+    assert snapshot(data) == untouched
+
+
+def test_init_keeps_a_bat_call(tmp_path):
+    for index in range(3):
+        write_audio(tmp_path / f"bats/{index}.wav", 1, rate=192000)
+        write_rows(tmp_path / f"bats/{index}.txt", [(start / 10, start / 10 + 0.005, "pip") for start in range(9)])
+    task, _ = initialised(tmp_path / "project", "../bats")
+    system = task.systems["cnn"]
+    assert (system.features.sample_rate, system.features.hop_ms) == (192000, 0.5)
+    assert max(system.decision.median_seconds, task.scoring.collar) < 0.005
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "options", "kind", "words"),
+    [
+        ("finch", (), "events", "collar: 0.05"),
+        ("office-events", (), "clips", "11 class(es)"),
+        ("songs", (), "segments", "look like a transcript"),
+        ("singers", ("--tier", "words"), "segments", "look like a transcript"),
+        ("singers", ("--tier", "words", "--preset", "singer"), "segments", "5 class(es)"),
+    ],
+)
+def test_init_on_real_folders(tmp_path, name, options, kind, words):
+    task, output = initialised(tmp_path, SHARED / name, *options)
+    assert task.kind == kind
+    assert words in output
+
+
+def test_predict_lists_unreadable_files_and_does_only_new_ones(project, tmp_path):
+    audio, command = new_audio(tmp_path / "audio"), ("predict", project / "model", "audio", "--out", "out")
+    assert "broken.wav" in soundfold(tmp_path, *command, ok=False)
+    rows = read_rows(tmp_path / "out/detections.tsv")
+    assert [(row["file"], row["label"]) for row in rows] == [("site 1/a.wav", "beep"), ("site 2/a.flac", "hum")]
+    assert [float(rows[0][key]) for key in ("onset", "offset", "confidence")] == pytest.approx([32, 33.5, 1], abs=0.15)
+    summary = {row["file"]: row for row in read_rows(tmp_path / "out/summary.tsv")}
+    assert float(summary["site 1/a.wav"]["hours"]) == pytest.approx(40 / 3600, abs=1e-6)
+    assert (summary["quiet.wav"]["detections"], summary["broken.wav"]["detections"]) == ("0", "")
+
+    write_audio(audio / "broken.wav")
+    assert "1 file(s) to analyse; 3 done before" in soundfold(tmp_path, *command)
+    for form, suffix in SUFFIXES.items():
+        soundfold(tmp_path, *command, "--format", form)
+        (mark,) = read_annotation(labels := tmp_path / f"out/site 1/a{suffix}").marks
+        assert mark[2:] == (float(rows[0]["onset"]), float(rows[0]["offset"]), "beep")
+    labels.write_text("corrected")
+    soundfold(tmp_path, *command, "--format", form)
+    assert labels.read_text() == "corrected"
+
+
+def test_predict_writes_into_no_data_folder(project, tmp_path):
+    new_audio(tmp_path / "audio")
+    write_rows(tmp_path / "labels/quiet.txt", [(0, 1, "precious")])
+    for out in ("audio", "labels"):
+        assert "overwritten" in soundfold(tmp_path, "predict", project / "model", "audio", "--out", out, ok=False)
+    assert "not a model bundle" in soundfold(tmp_path, "predict", "audio", "audio", "--out", "out", ok=False)
+
+
+def test_the_workflow_target_gives_what_the_command_gives(project):
+    new_audio(project / "new")
+    assert "the other files are done" in snakemake(project, "results/t/detections/gmm", ok=False)
+    soundfold(project, "predict", "model", "new", "--out", "out", "--format", "raven", ok=False)
+    for name in ("detections.tsv", "summary.tsv", "site 1/a.Table.1.selections.txt"):
+        assert (project / "results/t/detections/gmm" / name).read_text() == (project / "out" / name).read_text()
+
+
+def test_python_takes_paths_and_arrays(project, tmp_path):
+    model, samples = load(project / "model"), sound(3, [(1, 2, "hum")], rate=16000)
+    soundfile.write(tmp_path / "a.wav", samples, 16000, "FLOAT")
+    (found,) = model.predict(tmp_path / "a.wav")
+    assert model.predict(np.stack([samples, samples], axis=1), 16000) == [found]
+    assert model.predict((samples * 32767).astype(np.int16), sample_rate=16000)[0][:3] == found[:3]
+    assert model.scores(samples, 16000).shape == (151, 2)
+    with pytest.raises(InputError, match="shape"):
+        model.predict(np.stack([samples, samples]))
+
+
+def test_a_bundle_from_a_later_release_is_refused(project, tmp_path):
+    manifest = shutil.copytree(project / "model", tmp_path / "model") / "model.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 99}))
+    with pytest.raises(InputError, match="format 99"):
+        load(manifest.parent)

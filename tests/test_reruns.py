@@ -1,0 +1,229 @@
+"""Each kind of change: what runs, and that the result equals a run from scratch."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from builders import (
+    CHECKOUT,
+    copy_checkout,
+    event_data,
+    finished,
+    jobs_in,
+    make,
+    quick,
+    read_rows,
+    snakemake,
+    snakemake_command,
+    snapshot,
+    soundfold,
+    verbs_in,
+    write_audio,
+    write_config,
+)
+
+TARGET = "results/t/metrics.tsv"
+FEATURES = "results/_store/features/**/*.h5"
+WEIGHTS = "results/_store/train/*.h5"
+AFTER_TRAINING = ["decide gmm", "evaluate"]
+
+
+def configure(folder, *, root="data", systems=("gmm",), **settings):
+    gmm = {"decision": {"threshold": 20}} | settings.pop("gmm", {})
+    task = {"preset": "task2", "data": {"root": root, "name": "tones"}, "systems": list(systems)}
+    write_config(folder, t=task | {"settings": quick(gmm=gmm, **settings)})
+
+
+@pytest.fixture(scope="module")
+def finished_project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished")
+    event_data(folder / "data", per_class=True)
+    configure(folder)
+    assert verbs_in(snakemake(folder, TARGET)) == {"features", "normalizer", "train", "predict", "decide", "evaluate"}
+    return folder
+
+
+@pytest.fixture
+def project(finished_project, tmp_path):
+    """A copy with new file times, as `cp -r` makes."""
+    return shutil.copytree(finished_project, tmp_path / "project", copy_function=shutil.copyfile)
+
+
+def assert_equals_a_run_from_scratch(project):
+    scratch = project.parent / "scratch"
+    shutil.copytree(project, scratch, ignore=shutil.ignore_patterns("results", ".snakemake"))
+    for name in ("metrics.tsv", "metrics_by_class.tsv", "predictions/gmm.tsv", "folds.tsv"):
+        assert (project / "results/t" / name).read_text() == make(scratch, "t", name).read_text()
+    shutil.rmtree(scratch)
+
+
+def rerun(project, *options, **keywords):
+    output = snakemake(project, TARGET, *options, **keywords)
+    assert_equals_a_run_from_scratch(project)
+    return output
+
+
+def replace(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def trainings(output):
+    return [title for title in jobs_in(output) if title.startswith("train")]
+
+
+def test_nothing_runs_for_touched_or_moved_audio_or_a_reinstalled_package(project, finished_project, tmp_path):
+    assert "Nothing to be done" in snakemake(finished_project, TARGET)
+    for path in (project / "data").iterdir():
+        path.touch()
+    (project / "data").rename(project / "moved")
+    configure(project, root="moved")
+    assert jobs_in(rerun(project, checkout=copy_checkout(tmp_path / "reinstalled"))) == []
+
+
+@pytest.mark.parametrize("change", ["added", "replaced by an older file of the same size"])
+def test_one_audio_file(project, change):
+    snakemake(project, TARGET, "-n")  # so that the digests of the files as they are now are cached
+    before, path = snapshot(project, FEATURES), project / "data" / ("new.wav" if change == "added" else "00.wav")
+    if change == "added":
+        write_audio(path)
+        replace(project / "data/files.tsv", "00.wav", "new.wav\ttrain\tbeep\n00.wav")
+    else:
+        status = path.stat()
+        write_audio(path, events=[(0.5, 1.5, "beep")], seed=99)
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns - 10**9))
+        assert path.stat().st_size == status.st_size
+    assert trainings(rerun(project)) == ["train gmm, fold test, beep"]
+    after = snapshot(project, FEATURES)
+    assert len(after) == len(before) + 1
+    assert before.items() <= after.items()
+
+
+def test_a_training_label(project):
+    replace(project / "data/events.tsv", "01.wav\t0.75", "01.wav\t0.1")
+    assert jobs_in(rerun(project)) == [*AFTER_TRAINING, "predict gmm, fold test, hum", "train gmm, fold test, hum"]
+
+
+def test_a_test_label(project):
+    before = (project / TARGET).read_text()
+    replace(project / "data/events.tsv", "04.wav\t1.5", "04.wav\t0.1")
+    assert jobs_in(rerun(project)) == ["evaluate"]
+    assert (project / TARGET).read_text() != before
+
+
+def test_a_threshold_or_a_median_width(project):
+    for decision in ({"threshold": 1e9}, {"threshold": 20, "median_seconds": 0.3}):
+        configure(project, gmm={"decision": decision})
+        assert jobs_in(rerun(project)) == AFTER_TRAINING
+
+
+def test_an_added_system_or_task_shares_the_features(project):
+    configure(project, systems=["gmm", "small"], small={"base": "gmm", "model": {"components": 1}})
+    assert all("small" in title or title == "evaluate" for title in jobs_in(rerun(project)))
+    replace(project / "config.yaml", "  t:", "  other:")
+    assert jobs_in(snakemake(project, "results/other/metrics.tsv")) == []
+    assert (project / "results/other/metrics.tsv").read_text() == (project / TARGET).read_text()
+
+
+@pytest.mark.parametrize(
+    ("module", "verbs"),
+    [
+        ("features/mel.py", "features normalizer train predict decide evaluate"),
+        ("models/normalizer.py", "normalizer train predict decide evaluate"),
+        ("models/gmm.py", "train predict decide evaluate"),
+        ("models/scoring.py", "predict decide evaluate"),
+        ("decisions.py", "decide evaluate"),
+        ("metrics/events.py", "evaluate"),
+        ("models/mlp.py", ""),
+    ],
+)
+def test_a_stages_source(project, tmp_path, module, verbs):
+    checkout = copy_checkout(tmp_path / "edited")
+    with open(checkout / "workflow/soundfold" / module, "a") as file:
+        file.write("# edited\n")
+    output = (
+        rerun(project, checkout=checkout)
+        if module == "decisions.py"
+        else snakemake(project, TARGET, "-n", checkout=checkout)
+    )
+    assert verbs_in(output) == set(verbs.split())
+
+
+def test_a_then_b_then_a(project):
+    first = (project / "results/t/predictions/gmm.tsv").read_text()
+    configure(project, gmm={"model": {"components": 3}})
+    assert len(trainings(snakemake(project, TARGET))) == 2
+    configure(project)
+    assert jobs_in(rerun(project)) == []
+    assert (project / "results/t/predictions/gmm.tsv").read_text() == first
+
+
+def test_deleted_bookkeeping_and_features(project):
+    shutil.rmtree(project / ".snakemake")
+    for path in list(project.glob(FEATURES))[::2]:
+        path.unlink()
+    assert jobs_in(snakemake(project, TARGET)) == []
+    shutil.rmtree(project / ".snakemake")
+    replace(project / "data/events.tsv", "01.wav\t0.75", "01.wav\t0.1")
+    assert trainings(rerun(project)) == ["train gmm, fold test, hum"]
+
+
+def test_a_dry_run_of_another_setting_leaves_nothing_stale(project):
+    configure(project, gmm={"decision": {"threshold": 1e9}})
+    assert jobs_in(snakemake(project, TARGET, "-n")) == AFTER_TRAINING
+    os.utime(project / TARGET)
+    assert jobs_in(rerun(project)) == AFTER_TRAINING
+
+
+def test_forcerun_recomputes(project):
+    features, weights = snapshot(project, FEATURES), snapshot(project, WEIGHTS)
+    assert "evaluate" in jobs_in(rerun(project, "--forcerun", "features"))
+    assert not (features | weights).items() & (snapshot(project, FEATURES) | snapshot(project, WEIGHTS)).items()
+
+
+def test_stage_targets_and_prune(project):
+    next(project.glob(FEATURES)).unlink()
+    names = ("features.tsv", "folds/test/gmm/normalizer.h5", "folds/test/gmm/model")
+    assert not trainings(snakemake(project, *(f"results/t/{name}" for name in names)))
+    assert [(project / row["hdf5"]).exists() for row in read_rows(project / "results/t/features.tsv")] == [True] * 12
+    assert (project / "results/t/folds/test/gmm/model/model.json").exists()
+
+    configure(project, gmm={"model": {"components": 1}})
+    assert "Freed" in soundfold(project, "prune")
+    assert not snapshot(project, WEIGHTS)
+    assert len(snapshot(project, FEATURES)) == 12
+    assert (project / TARGET).exists()
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_run_resumes(project, how):
+    shutil.rmtree(project / "results")
+    command = snakemake_command(TARGET, cores=1)
+    with subprocess.Popen(command, cwd=project, start_new_session=True, stderr=subprocess.DEVNULL) as run:
+        while not (kept := snapshot(project, "results/_store/train/[!.]*.h5")):
+            assert run.poll() is None
+            time.sleep(0.02)
+        os.killpg(run.pid, how)
+    assert not (project / TARGET).exists()
+    if how == signal.SIGKILL:
+        snakemake(project, "--unlock")
+    rerun(project)
+    assert kept.items() <= snapshot(project, WEIGHTS).items()
+
+
+def test_a_run_that_cannot_write_resumes(project):
+    """A limit on file size fails writes as a full disk does."""
+    shutil.rmtree(project / "results")
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+
+    output = finished(snakemake_command(TARGET, checkout=CHECKOUT), project, ok=False, preexec_fn=limit)
+    assert "File too large" in output
+    assert not list(project.glob("results/_store/features/**/*.*"))
+    rerun(project)

@@ -1,0 +1,77 @@
+"""Label files that come back from review. Within their marked spans they replace what was known."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from soundfold.audio.scan import identify
+from soundfold.config.task import Task
+from soundfold.data.catalogue import Event, Recording
+from soundfold.data.file_table import Entry, group_of
+from soundfold.data.folder import Folder
+from soundfold.data.own import checked_span
+from soundfold.data.spans import parts_inside, union, without
+from soundfold.errors import Findings, InputError
+from soundfold.formats.annotations import read_annotation
+
+REVIEWED = "[reviewed]"
+
+
+def with_corrections(
+    recordings: list[Recording], task: Task, cache: Path | None, findings: Findings
+) -> list[Recording]:
+    by_path = {recording.audio.path: recording for recording in recordings}
+    for labels, name, path in _owners(task, findings):
+        with findings.collecting():
+            if path not in by_path and (
+                audio := identify([path], cache, findings, channel=task.data.channel).get(path)
+            ):
+                by_path[path] = Recording(name, audio, group_of(name, Entry(path), task.data), "", (), ())
+            if path in by_path:
+                by_path[path] = _corrected(by_path[path], labels, task, findings)
+    return sorted(by_path.values(), key=lambda recording: recording.name)
+
+
+def _owners(task: Task, findings: Findings) -> Iterator[tuple[Path, str, str]]:
+    """Each label file, with its audio's name and path. That is sought where `soundfold review` sought it first."""
+    roots = dict.fromkeys(filter(None, [task.predict.root if task.predict else None, task.data.root]))
+    folders = [Folder(root, task.data.corrections) for root in roots]
+    for label_name, labels in folders[0].label_files.items():
+        with findings.collecting():
+            folder, name = next(
+                ((folder, name) for folder in folders if (name := folder.owner(label_name))), (None, "")
+            )
+            if folder is None:
+                raise InputError(f"{labels}: there is no audio file of this name under data.root or predict.root.")
+            path = Path(folder.audio[name])
+            home = task.data.root if task.data.root and path.is_relative_to(task.data.root) else folder.root.parent
+            yield labels, path.relative_to(home).as_posix(), str(path)
+
+
+def _corrected(recording: Recording, path: Path, task: Task, findings: Findings) -> Recording:
+    marks = read_annotation(path).marks
+    if blank := [mark.place for mark in marks if not mark.label]:
+        raise InputError(*(f"{place}: this event has no label. Label it, or delete it." for place in blank))
+    given = [Event(*checked_span(mark, recording.name, recording.audio), mark.label) for mark in marks]
+    spans = union(event[:2] for event in given if event.label.casefold() == REVIEWED)
+    if not spans:
+        raise InputError(f"{path}: has no span labelled {REVIEWED}, so it is unknown what was listened to. Add one.")
+    events = [event for event in given if event.label.casefold() != REVIEWED]
+    inside = [event for event in events if any(parts_inside(*event[:2], spans))]
+    if len(inside) < len(events):
+        findings.notices.append(
+            f"{path}: {len(events) - len(inside)} event(s) lie outside every {REVIEWED} span, and are not used."
+        )
+    if task.kind == "clips":
+        if len({event.label for event in inside}) != 1:
+            raise InputError(f"{path}: a clip needs exactly one label beside {REVIEWED}.")
+        whole = (0.0, recording.audio.seconds)
+        return recording._replace(events=(Event(*whole, inside[0].label),), reviewed=(whole,))
+    # An event that the reviewer stretched past its span's end was heard whole.
+    spans = union([*spans, *(event[:2] for event in inside)])
+    elsewhere = without([(0.0, recording.audio.seconds)], spans)
+    kept = [
+        Event(*part, label)
+        for onset, offset, label in recording.events
+        for part in parts_inside(onset, offset, elsewhere)
+    ]
+    return recording._replace(events=tuple(sorted(kept + inside)), reviewed=union([*recording.reviewed, *spans]))

@@ -1,0 +1,88 @@
+"""Choosing the detections that are most worth a listen, and writing them out for correction."""
+
+import itertools
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from soundfold.config.task import LabelFormat
+from soundfold.data.catalogue import Span
+from soundfold.data.corrections import REVIEWED
+from soundfold.data.spans import intersection, parts_inside, union, without
+from soundfold.detection.outputs import SUFFIXES, distinct_stems, write_labels
+from soundfold.formats.predictions import Found
+
+CONTEXT_SECONDS = 1.0
+Choice = Literal["uncertain", "spread"]
+
+
+class Candidate(NamedTuple):
+    confidence: float
+    name: str
+    span: Span
+
+
+def write_review(
+    out: Path,
+    outcomes: dict[str, Path],
+    reviewed: Mapping[str, Sequence[Span]],
+    *,
+    form: LabelFormat,
+    classes: Sequence[str],
+    top_hz: float,
+    count: int,
+    choose: Choice,
+) -> tuple[int, int]:
+    """A label file for each recording with a pick; those that have one are passed over. Gives the spans and files."""
+    paths = {name: out / (stem + SUFFIXES[form]) for name, stem in distinct_stems(list(outcomes)).items()}
+    by_class = defaultdict(list)
+    for name in (name for name in outcomes if not paths[name].exists()):
+        for onset, offset, label, confidence in _detections(outcomes[name], classes)[0]:
+            if not any(parts_inside(onset, offset, reviewed.get(name, ()))):
+                by_class[label].append(Candidate(confidence, name, (onset, offset)))
+    each = -(-count // max(1, len(by_class)))
+    ordered = [_in_order(sorted(own), choose, each) for own in by_class.values()]
+    picks = defaultdict(list)
+    for pick in itertools.islice(filter(None, itertools.chain.from_iterable(itertools.zip_longest(*ordered))), count):
+        picks[pick.name].append(pick.span)
+
+    total = 0
+    for name, spans in picks.items():
+        found, seconds = _detections(outcomes[name], classes)
+        open_time = without([(0.0, seconds)], reviewed.get(name, ()))
+        around = intersection(
+            ((onset - CONTEXT_SECONDS, offset + CONTEXT_SECONDS) for onset, offset in spans), open_time
+        )
+        # A span takes in whole whatever detection it touches, so that no event is judged by a part.
+        windows = intersection(
+            union([*around, *(each[:2] for each in found if any(parts_inside(*each[:2], around)))]), open_time
+        )
+        rows = [
+            (*part, label, confidence)
+            for onset, offset, label, confidence in found
+            for part in parts_inside(onset, offset, windows)
+        ]
+        write_labels(
+            paths[name],
+            form,
+            sorted([*((*window, REVIEWED, 1.0) for window in windows), *rows]),
+            seconds=seconds,
+            top_hz=top_hz,
+        )
+        total += len(windows)
+    return total, len(picks)
+
+
+def _detections(outcome: Path, classes: Sequence[str]) -> tuple[list[Found], float]:
+    content = json.loads(outcome.read_bytes())
+    return [tuple(each) for each in content["detections"] if each[2] in classes], content["seconds"]
+
+
+def _in_order(rising: list[Candidate], choose: Choice, wanted: int) -> list[Candidate]:
+    """The least confident first, or first a sample that is even over the ranks."""
+    if choose == "uncertain" or len(rising) <= wanted:
+        return rising
+    even = {(2 * index + 1) * len(rising) // (2 * wanted) for index in range(wanted)}
+    return [rising[index] for index in sorted(range(len(rising)), key=lambda index: index not in even)]

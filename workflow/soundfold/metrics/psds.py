@@ -1,0 +1,148 @@
+"""The polyphonic sound detection score (Bilen and others, 2020), over all thresholds (Ebbers and others, 2022)."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+SLACK = 5e-7  # seconds; sed_scores_eval compares lengths at six decimals
+FRAMES_AT_ONCE = 2**19
+
+
+class Scenario(NamedTuple):
+    detection_share: float  # of a detection that must lie in events of its class, or it is a false one
+    event_share: float  # of an event that such detections must cover
+    cross_share: float = 0  # of a false detection that must lie in another class to be a cross-trigger
+    cross_cost: float = 0
+    spread_cost: float = 1
+    most_false_per_hour: float = 100
+
+
+SCENARIOS = {"psds1": Scenario(0.7, 0.7), "psds2": Scenario(0.1, 0.1, 0.3, 0.5)}
+
+
+class Track(NamedTuple):
+    """One class's scores over one stretch of audio."""
+
+    scores: np.ndarray  # [frames]
+    edges: np.ndarray  # [frames + 1], in seconds
+    events: Sequence[tuple[float, float, int]]  # of every class: onset, offset, class index
+
+
+class Curve(NamedTuple):
+    false_per_hour: np.ndarray  # rising
+    recall: np.ndarray  # the best at that rate or below
+
+
+class Sweep:
+    """Every detection that any threshold gives for one class, with the tracks end to end on one time line."""
+
+    def __init__(self, tracks: Sequence[Track], label: int) -> None:
+        self.label = label
+        starts = np.cumsum([0, *(track.edges[-1] - track.edges[0] for track in tracks)])
+        self.hours, shifts = (
+            starts[-1] / 3600,
+            [start - track.edges[0] for start, track in zip(starts, tracks, strict=False)],
+        )
+        # A frame of no length that is below every threshold parts the tracks.
+        scores = np.concatenate([np.append(track.scores, -np.inf) for track in tracks])
+        edges = np.concatenate([track.edges + shift for track, shift in zip(tracks, shifts, strict=True)])
+        first, stop, self.top, self.bottom = _runs_at_all_levels(scores)
+        self.onset, self.offset = edges[first], edges[stop]
+        events = [
+            (onset + shift, offset + shift, own)
+            for track, shift in zip(tracks, shifts, strict=True)
+            for onset, offset, own in track.events
+        ]
+        self.events = np.array(sorted(event for event in events if event[1] > event[0])).reshape(-1, 3)
+
+    def curve(self, scenario: Scenario) -> Curve | None:
+        """None for a class without events."""
+        own = self._events_of(self.label)
+        if not len(own):
+            return None
+        lengths = self.offset - self.onset
+        true = _overlap(own, self.onset, self.offset) >= scenario.detection_share * lengths - SLACK
+        cost = np.full(np.count_nonzero(~true), 1 / self.hours)
+        others = [self._events_of(label) for label in np.unique(self.events[:, 2]) if label != self.label]
+        for other in others if scenario.cross_cost else ():
+            crossing = (
+                _overlap(other, self.onset[~true], self.offset[~true]) >= scenario.cross_share * lengths[~true] - SLACK
+            )
+            cost += crossing * scenario.cross_cost / len(others) / (np.sum(other[:, 1] - other[:, 0]) / 3600)
+        hit_levels, hit_steps = self._hit_steps(own, true, scenario.event_share)
+
+        levels = np.concatenate([self.top[~true], self.bottom[~true], hit_levels])
+        distinct, index = np.unique(-levels, return_inverse=True)
+        rate = np.bincount(index[: 2 * len(cost)], np.concatenate([cost, -cost]), len(distinct)).cumsum()
+        recall = np.bincount(index[2 * len(cost) :], hit_steps, len(distinct)).cumsum() / len(own)
+        usable = np.isfinite(distinct) & (rate <= scenario.most_false_per_hour)
+        order = np.argsort(rate[usable])
+        return Curve(
+            np.append(0, rate[usable][order].clip(0)), np.maximum.accumulate(np.append(0, recall[usable][order]))
+        )
+
+    def _events_of(self, label: float) -> np.ndarray:
+        """With overlapping events joined, as the score is defined only for those that are apart."""
+        own = self.events[self.events[:, 2] == label]
+        reached = np.maximum.accumulate(own[:, 1])
+        firsts = np.flatnonzero(own[:, 0] >= np.append(-np.inf, reached[:-1]) - SLACK)
+        return np.stack([own[firsts, 0], reached[np.append(firsts[1:], len(own))[: len(firsts)] - 1]], axis=1)
+
+    def _hit_steps(self, events: np.ndarray, true: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+        """The levels at which an event comes to be covered (+1) or stops being so (-1), as the threshold falls."""
+        onset, offset, top, bottom = (values[true] for values in (self.onset, self.offset, self.top, self.bottom))
+        first = np.searchsorted(events[:, 1], onset, "right")
+        sizes = (np.searchsorted(events[:, 0], offset) - first).clip(0)
+        run = np.repeat(np.arange(len(sizes)), sizes)
+        event = np.arange(len(run)) + np.repeat(first - np.cumsum(sizes) + sizes, sizes)
+        covered = np.minimum(offset[run], events[event, 1]) - np.maximum(onset[run], events[event, 0])
+        event, levels, changes = np.tile(event, 2), np.append(top[run], bottom[run]), np.append(covered, -covered)
+        order = np.lexsort((-levels, event))
+        # Each event's changes add up to nothing, so one running sum serves them all.
+        enough = np.cumsum(changes[order]) >= np.maximum(share * np.diff(events)[event[order], 0] - SLACK, SLACK)
+        return levels[order], np.diff(enough.astype(np.intp), prepend=0)
+
+
+def psds(curves: Sequence[Curve | None], scenario: Scenario) -> float:
+    present = [curve for curve in curves if curve]
+    if not present:
+        return np.nan
+    rates = np.unique(np.concatenate([curve.false_per_hour for curve in present]))
+    recalls = np.stack([curve.recall[np.searchsorted(curve.false_per_hour, rates, "right") - 1] for curve in present])
+    effective = (recalls.mean(axis=0) - scenario.spread_cost * recalls.std(axis=0)).clip(0)
+    return float(effective @ np.diff(rates, append=scenario.most_false_per_hour) / scenario.most_false_per_hour)
+
+
+def _overlap(events: np.ndarray, onset: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """How much of each span lies in `events`, which are sorted and apart."""
+    lengths = events[:, 1] - events[:, 0]
+    passed = np.stack([np.cumsum(lengths) - lengths, np.cumsum(lengths)], axis=1).ravel()
+    return np.interp(offset, events.ravel(), passed) - np.interp(onset, events.ravel(), passed)
+
+
+def _runs_at_all_levels(scores: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each run's first frame, the frame past its last, and the levels between which it is a run of its own."""
+    parts, start, ends = [], 0, np.flatnonzero(scores == -np.inf) + 1
+    while start < len(scores):
+        stop = ends[min(len(ends) - 1, int(np.searchsorted(ends, start + FRAMES_AT_ONCE)))]
+        some, longest = np.append(-np.inf, scores[start:stop]), int(np.diff(ends, prepend=0).max())
+        frames = np.flatnonzero(some > -np.inf)
+        after = _next_lower(some, frames, longest)
+        before = len(some) - 1 - _next_lower(some[::-1], len(some) - 1 - frames, longest)
+        one = np.unique(before * len(some) + after, return_index=True)[1]  # equal frames give the same run
+        before, after = before[one], after[one]
+        parts.append((before + start, after - 1 + start, some[frames[one]], np.maximum(some[before], some[after])))
+        start = stop
+    return tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _next_lower(values: np.ndarray, frames: np.ndarray, longest: int) -> np.ndarray:
+    """By ever shorter jumps over stretches whose least value is not lower."""
+    least = [values]
+    while (span := 2 ** (len(least) - 1)) * 2 <= longest:
+        least.append(np.minimum(least[-1], np.append(least[-1][span:], np.full(span, -np.inf))))
+    own, reached = values[frames], frames + 1
+    for level in reversed(range(len(least))):
+        reached += (least[level][reached] >= own) << level
+    return reached
