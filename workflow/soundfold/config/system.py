@@ -81,7 +81,6 @@ class Cnn(Learner):
     gain_db: Annotated[float, Field(ge=0, le=40)] = 10
     equaliser_db: Annotated[float, Field(ge=0, le=20)] = 5
     mixing: Annotated[float, Field(ge=0, le=1)] = 0.5
-    chorus: Annotated[float, Field(ge=0, le=1)] = 0.2
     masked_bands: Annotated[int, Field(ge=0)] = 8
 
 

@@ -13,7 +13,6 @@ from soundfold.models.training_set import TrainingSet
 NEPERS_IN_A_DB = float(np.log(10) / 20)
 REPEAT_GAP_FRAMES = 3
 EQUALISER_TERMS = 4
-CHORUS_VOICES = 8
 
 
 class Crops:
@@ -45,22 +44,11 @@ class Crops:
             others = [self.partners[stretch] for stretch in self._stretch_of(centres[mixed])]
             other_frames, other_targets = self._cut(np.array([pool[rng.integers(len(pool))] for pool in others]))
             frames[mixed], targets[mixed] = self._mixed(frames[mixed], targets[mixed], other_frames, other_targets)
-        if self.kind == "events" and self.class_rows:
-            for index in np.flatnonzero(rng.random(size) < self.settings.chorus):
-                frames[index] = self._in_a_chorus(frames[index])
         return self._masked(channels(frames, self.data.normalizer)), targets
 
     def _class_centres(self, count: int) -> list[int]:
         pools = [self.class_rows[index] for index in self.rng.integers(len(self.class_rows), size=count)]
         return [pool[self.rng.integers(len(pool))] for pool in pools]
-
-    def _in_a_chorus(self, crop: np.ndarray) -> np.ndarray:
-        """Many events at once, far away, are background: a crowd is no speech event."""
-        voices = np.exp(2 * self._cut(np.array(self._class_centres(CHORUS_VOICES)))[0][..., : self.bands])
-        chorus, power = (voices / voices.mean(axis=(1, 2), keepdims=True)).sum(axis=0), np.exp(2 * crop)
-        chorus = np.hstack([chorus, np.broadcast_to(np.exp(np.log(chorus).mean(axis=0)), chorus.shape)])
-        gain = 10 ** (self._spread(6) / 10) * power[:, self.bands :].mean() / chorus[:, : self.bands].mean()
-        return np.log(power + gain * chorus) / 2
 
     def _stretch_of(self, rows: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.data.stretches[:, 0], rows, "right") - 1
