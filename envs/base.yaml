@@ -1,1 +1,23 @@
-name: x
+# For every job but training. The library itself comes from the workflow's own folder.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - h5py>=3.12
+  - jinja2>=3.1
+  - matplotlib-base>=3.9
+  - numpy>=2.1
+  - pydantic>=2.10
+  - pyyaml>=6
+  - scipy>=1.14
+  - pip
+  - pip:
+      - av>=14
+      - chardet>=7.8
+      - onnxruntime>=1.20
+      - python-calamine>=0.4
+      - python-speech-features>=0.6
+      - soundfile>=0.13
+      - soxr>=0.5
+      - xxhash>=3.5

@@ -1,1 +1,20 @@
-name: x
+# For training. TensorFlow bounds h5py and NumPy tightly, so pip chooses them together.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - pip
+  - pip:
+      - h5py>=3.12
+      - keras>=3.12
+      - numpy>=2.1
+      - onnxruntime>=1.20
+      - pydantic>=2.10
+      - scikit-learn>=1.7
+      - skl2onnx>=1.18
+      - soundfile>=0.13
+      - tensorflow-cpu>=2.22; sys_platform == 'linux' and platform_machine == 'x86_64'
+      - tensorflow>=2.22; sys_platform != 'linux' or platform_machine != 'x86_64'
+      - tf2onnx>=1.17
+      - xxhash>=3.5

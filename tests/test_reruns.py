@@ -1,6 +1,7 @@
 """Each kind of change: what runs, and that the result equals a run from scratch."""
 
 import os
+import random
 import resource
 import shutil
 import signal
@@ -227,3 +228,34 @@ def test_a_run_that_cannot_write_resumes(project):
     assert "File too large" in output
     assert not list(project.glob("results/_store/features/**/*.*"))
     rerun(project)
+
+
+@pytest.mark.parametrize("seed", range(int(os.getenv("KILLED_RUNS", "2"))))
+def test_a_run_killed_at_a_random_moment_resumes(project, seed):
+    expected, how = (project / TARGET).read_text(), (signal.SIGKILL, signal.SIGTERM)[seed % 2]
+    for folder in ("results", ".snakemake"):
+        shutil.rmtree(project / folder)
+    # The moment is counted in files, so that it falls inside the run on any machine.
+    moment = random.Random(seed).randrange(1, 75)
+    with subprocess.Popen(
+        snakemake_command(TARGET), cwd=project, start_new_session=True, stderr=subprocess.DEVNULL
+    ) as run:
+        while sum(len(files) for _, _, files in os.walk(project / "results")) < moment:
+            assert run.poll() is None
+            time.sleep(0.002)
+        os.killpg(run.pid, how)
+    if how == signal.SIGKILL:
+        snakemake(project, "--unlock")
+    snakemake(project, TARGET)
+    assert (project / TARGET).read_text() == expected
+
+
+def test_two_projects_fill_one_feature_store_at_once(project, tmp_path):
+    folders = [tmp_path / "one", tmp_path / "two"]
+    for folder in folders:
+        configure(folder, root=str(project / "data"))
+    command = snakemake_command(TARGET, "--config", f"feature_store={tmp_path / 'shared'}")
+    runs = [subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) for folder in folders]
+    assert [run.wait() for run in runs] == [0, 0]
+    assert {(folder / TARGET).read_text() for folder in folders} == {(project / TARGET).read_text()}
+    assert len(snapshot(tmp_path / "shared")) == 12

@@ -19,11 +19,15 @@ wildcard_constraints:
 
 @cache
 def plan():
+    from soundfold.machine import memory_mb
     from soundfold.plan.bridge import EVERY_RULE, Bridge
 
     asked = workflow.dag_settings
     # Planning writes and removes receipts while Snakemake looks at them, so it must not list folders ahead.
     workflow.iocache.remaining_wait_time = 0
+    # Without a total, eight large trainings could start at once on a laptop.
+    if workflow.local_exec and "mem_mb" not in workflow.resource_settings.resources:
+        workflow.register_resource("mem_mb", memory_mb() * 3 // 4)
     return Bridge(
         list(map(Path, workflow.overwrite_configfiles)),
         dict(workflow.config_settings.config),

@@ -93,6 +93,7 @@ rule submit:
         receipt=receipt("submit"),
     log:
         job_log("submit"),
+    localrule: True
     conda:
         "../../envs/base.yaml"
     threads: 1

@@ -49,6 +49,7 @@ rule bundle:
         receipt=receipt("bundle"),
     log:
         job_log("bundle"),
+    localrule: True
     conda:
         "../../envs/train.yaml"
     threads: 1

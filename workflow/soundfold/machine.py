@@ -2,7 +2,6 @@
 
 import os
 import platform
-from importlib.metadata import distributions
 
 from soundfold import __version__
 
@@ -22,5 +21,7 @@ def memory_mb() -> int:
 
 
 def versions() -> dict[str, str]:
+    from importlib.metadata import distributions
+
     installed = {name: package.version for name in LIBRARIES for package in distributions(name=name)}
     return {"soundfold": __version__, "python": platform.python_version(), **installed}

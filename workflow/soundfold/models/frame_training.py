@@ -26,11 +26,9 @@ def train_on_frames(
     compiled: bool = True,
 ) -> dict[str, Any]:
     """Leaves the best weights in `network`, and gives the facts of the training. XLA cannot compile every layer."""
-    options = {"learning_rate": settings.learning_rate} | ({} if settings.optimizer == "sgd" else {"epsilon": 1e-8})
-    optimizer = keras.optimizers.get({"class_name": settings.optimizer, "config": options})
-    optimizer.build(network.trainable_variables)
-    train = _epoch(network, optimizer, training, settings.batch_size, exclusive, compiled)
-    validate = _epoch(network, None, validation, VALIDATION_BATCH, exclusive, compiled)
+    optimizer = optimizer_for(network, settings)
+    train = epoch_function(network, optimizer, training, settings.batch_size, exclusive, compiled)
+    validate = epoch_function(network, None, validation, VALIDATION_BATCH, exclusive, compiled)
 
     rng, rows, held_out = np.random.default_rng(settings.seed), training.labelled, validation.labelled
     history: list[dict[str, float]] = []
@@ -56,7 +54,14 @@ def train_on_frames(
     }
 
 
-def _epoch(
+def optimizer_for(network: keras.Model, settings: FrameLearner) -> Any:
+    options = {"learning_rate": settings.learning_rate} | ({} if settings.optimizer == "sgd" else {"epsilon": 1e-8})
+    optimizer = keras.optimizers.get({"class_name": settings.optimizer, "config": options})
+    optimizer.build(network.trainable_variables)
+    return optimizer
+
+
+def epoch_function(
     network: keras.Model, optimizer: Any, data: TrainingSet, batch: int, exclusive: bool, compiled: bool
 ) -> Callable[[np.ndarray], tuple[float, float]]:
     """A function that goes through the given rows once, and gives their mean loss and accuracy."""

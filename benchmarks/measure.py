@@ -1,0 +1,57 @@
+"""Running a command, and measuring its time and memory."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+CHECKOUT = Path(__file__).parents[1]
+SOUNDFOLD = (sys.executable, "-m", "soundfold")
+SECONDS_BETWEEN_SAMPLES = 0.25
+
+
+class Measurement(NamedTuple):
+    seconds: float
+    largest_mb: float  # the peak of the largest process
+    total_mb: float  # the sampled peak of all processes together
+    output: str
+
+
+def measure(command: Sequence[object], folder: Path, *, one_thread: bool = False) -> Measurement:
+    threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} if one_thread else {}
+    environment = os.environ | threads | {"PYTHONPATH": str(CHECKOUT)}
+    with tempfile.TemporaryFile("w+") as output:
+        start = sampled = time.perf_counter()
+        process, total = (
+            subprocess.Popen(list(map(str, command)), cwd=folder, stdout=output, stderr=output, env=environment),
+            0,
+        )
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            time.sleep(0.01)
+            if time.perf_counter() - sampled > SECONDS_BETWEEN_SAMPLES:
+                sampled = time.perf_counter()
+                with suppress(psutil.Error):
+                    top = psutil.Process(process.pid)
+                    total = max(total, sum(each.memory_info().rss for each in (top, *top.children(recursive=True))))
+        seconds, process.returncode = time.perf_counter() - start, ended[1]
+        output.seek(0)
+        text = output.read()
+    if process.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{text[-3000:]}")
+    return Measurement(seconds, ended[2].ru_maxrss / 1024, total / 2**20, text)
+
+
+def workflow(*targets: str) -> list[str]:
+    return [*SOUNDFOLD, "run", *targets]
+
+
+def show(*cells: object) -> None:
+    first, *rest = (f"{cell:,.2f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(first.ljust(46), *(cell.rjust(11) for cell in rest), flush=True)

@@ -1,0 +1,129 @@
+"""Large inputs: python -m benchmarks.scale CASE... Each needs up to 15 GB of scratch space."""
+
+import json
+import os
+import random
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks.measure import SOUNDFOLD, measure, show, workflow
+
+TARGET = "results/t/metrics.tsv"
+CHEAP = {"features": {"sample_rate": 4000}, "model": {"components": 1, "iterations": 1}}
+
+
+def prepare(folder: Path, files: int, seconds: float, rate: int, classes: int = 3, **task: object) -> Path:
+    folder.mkdir()
+    measure(
+        [sys.executable, "-m", "benchmarks.corpus", "data", files, seconds, rate, random.randrange(2**31), classes],
+        folder,
+    )
+    (folder / "config.yaml").write_text(
+        json.dumps({"tasks": {"t": {"preset": "task3", "data": {"root": "data"}} | task}})
+    )
+    return folder
+
+
+def step(name: str, command: Sequence[object], folder: Path) -> float:
+    measured = measure(command, folder)
+    show(name, measured.seconds, round(measured.largest_mb), round(measured.total_mb))
+    return measured.seconds
+
+
+def many_files(scratch: Path) -> None:
+    for files in (1_000, 10_000, 100_000):
+        folder = prepare(scratch / str(files), files, 0.2, 4000, systems=["gmm"], settings={"gmm": CHEAP})
+        step(f"{files:,} files: first run", workflow(TARGET), folder)
+        step(f"{files:,} files: dry run", workflow(TARGET, "-n"), folder)
+        step(f"{files:,} files: nothing to do", workflow(TARGET), folder)
+
+
+def many_events(scratch: Path) -> None:
+    for name in ("reference", "estimate"):
+        with open(scratch / f"{name}.txt", "w") as file:
+            for index in range(1_000_000):
+                onset = index % 100 * 2 + random.random()
+                file.write(f"{index // 100}.wav\t{onset:.3f}\t{onset + 1:.3f}\tclass{random.randrange(10)}\n")
+    step("score a million events against a million", [*SOUNDFOLD, "score", "reference.txt", "estimate.txt"], scratch)
+
+
+def many_classes(scratch: Path) -> None:
+    folder = prepare(scratch / "classes", 10_000, 1, 4000, 100, systems=["gmm"], settings={"gmm": CHEAP})
+    step("100 classes, 10,000 files: metrics", workflow(TARGET), folder)
+    step("100 classes, 10,000 files: report", workflow("results/t/report.html"), folder)
+    show("  size of the page, MB", (folder / "results/t/report.html").stat().st_size / 1e6)
+
+
+def long_training(scratch: Path) -> None:
+    settings = {
+        "all": {"features": {"sample_rate": 2000}},
+        "mlp": {"model": {"epochs": 1}},
+        "gmm": {"model": {"iterations": 2}},
+        "cnn": {"model": {"steps": 20}},
+    }
+    folder = prepare(scratch / "long", 52, 3600, 2000, settings=settings)
+    table = folder / "data/files.tsv"
+    table.write_text(table.read_text().replace("test", "train", 24))
+    step("50 hours: features", workflow("results/t/features.tsv"), folder)
+    for system in ("mlp", "gmm", "cnn"):
+        step(f"50 hours: train {system} briefly", workflow(f"results/t/folds/test/{system}/model"), folder)
+
+
+def long_prediction(scratch: Path) -> None:
+    settings = {"mlp": {"model": {"epochs": 30}}, "cnn": {"model": {"steps": 100}}}
+    for rate, systems in ((44100, ("mlp", "cnn")), (2000, ("mlp",))):
+        folder = prepare(
+            scratch / str(rate),
+            12,
+            10,
+            rate,
+            systems=systems,
+            settings=settings | {"all": {"features": {"sample_rate": rate}}},
+        )
+        measure(workflow(*(f"results/t/folds/test/{system}/model" for system in systems)), folder)
+        audio = prepare(folder / "long", 1, 36_000, rate) / "data"
+        for system in systems:
+            predict = [*SOUNDFOLD, "predict", f"results/t/folds/test/{system}/model"]
+            step(f"{system}: one file of 10 s at {rate} Hz", [*predict, "data/0/0.wav", "--out", f"{system}0"], folder)
+            seconds = step(
+                f"{system}: one file of 10 hours at {rate} Hz", [*predict, audio, "--out", f"{system}1"], folder
+            )
+            show("  times real time, on one core", round(36_000 / seconds))
+    for index in range(1, 20):
+        os.link(audio / "0/0.wav", audio / f"0/{index}.wav")
+    step(f"{system}: 200 hours at {rate} Hz", [*predict, audio, "--out", "all"], folder)
+
+
+def task1_size(scratch: Path) -> None:
+    """TUT Acoustic Scenes 2017 has 4,680 clips of 10 s in 15 classes and 4 folds."""
+    settings = {"mlp": {"model": {"epochs": 3}}, "gmm": {"model": {"iterations": 3}}, "cnn": {"model": {"steps": 30}}}
+    folder = prepare(scratch / "task1", 4680, 10, 44100, 15, preset="task1", settings=settings)
+    events = [line.split("\t") for line in (folder / "data/events.tsv").read_text().splitlines()[1:]]
+    rows = (f"{row[0]}\t{row[3]}\t{index % 4 + 1}\n" for index, row in enumerate(events))
+    (folder / "data/files.tsv").write_text("file\tlabel\tfold\n" + "".join(rows))
+    step("task 1's size, briefly trained", workflow(TARGET), folder)
+    for stage in sorted((folder / "results/_store/receipts").iterdir()):
+        costs = [json.loads(path.read_bytes()) for path in stage.iterdir()]
+        seconds = ", ".join(f"{cost:.0f}" for cost in sorted(cost["seconds"] for cost in costs))
+        show(
+            f"  {stage.name}",
+            sum(cost["seconds"] for cost in costs),
+            max(cost["peak_mb"] for cost in costs),
+            "",
+            f"each: {seconds}",
+        )
+
+
+if __name__ == "__main__":
+    cases = {
+        case.__name__: case
+        for case in (many_files, many_events, many_classes, long_training, long_prediction, task1_size)
+    }
+    if not sys.argv[1:] or not cases.keys() >= set(sys.argv[1:]):
+        sys.exit(f"{__doc__}\nCases: {', '.join(cases)}")
+    show("", "seconds", "largest MB", "total MB")
+    for name in sys.argv[1:]:
+        with tempfile.TemporaryDirectory() as scratch:
+            cases[name](Path(scratch))

@@ -1,0 +1,48 @@
+import subprocess
+import sys
+import tomllib
+import zipfile
+
+import yaml
+from packaging.requirements import Requirement
+
+from builders import CHECKOUT
+
+DEPENDENCIES = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
+ONLY_FOR_PLANNING = {"pooch", "requests", "snakemake", "tqdm", "typer"}
+
+
+def test_the_conda_environments_agree_with_pyproject():
+    listed = set()
+    for path in (CHECKOUT / "envs").glob("*.yaml"):
+        environment = yaml.safe_load(path.read_text())
+        python, *from_conda, _, from_pip = environment["dependencies"]
+        assert (environment["channels"], python) == (["conda-forge", "nodefaults"], "python>=3.11,<3.14")
+        listed |= {entry.replace("matplotlib-base", "matplotlib") for entry in [*from_conda, *from_pip["pip"]]}
+    assert listed == {entry for entry in DEPENDENCIES if Requirement(entry).name not in ONLY_FOR_PLANNING}
+
+
+def test_the_pins_satisfy_pyproject_and_name_no_host():
+    lines, development = (
+        (CHECKOUT / f"envs/{name}.txt").read_text().splitlines() for name in ("requirements", "requirements-dev")
+    )
+    assert not any("://" in line for line in lines + development)
+    pins = [line.split(";")[0].strip().split("==") for line in lines]
+    assert {"==".join(pin) for pin in pins} <= {line.split(";")[0].strip() for line in development}
+    for wanted in map(Requirement, DEPENDENCIES):
+        versions = [version for name, version in pins if name == wanted.name]
+        assert versions
+        assert all(version in wanted.specifier for version in versions)
+
+
+def test_the_wheel_holds_a_workflow_that_plans(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=CHECKOUT, check=True
+    )
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(site := tmp_path / "site")
+    command = [sys.executable, "-m", "soundfold", "run", "results/task2/report.html", "-n"]
+    run = subprocess.run(
+        command, cwd=tmp_path, env={"PYTHONPATH": str(site), "HOME": str(tmp_path)}, text=True, capture_output=True
+    )
+    assert "task2: report" in run.stdout, run.stderr
+    assert str(site / "soundfold/_workflow/profiles/default") in run.stderr
