@@ -1,3 +1,6 @@
+# These go first, so that the long trainings can all start early.
+
+
 rule render:
     input:
         job_inputs,
@@ -5,6 +8,7 @@ rule render:
         receipt=receipt("render"),
     log:
         job_log("render"),
+    priority: 1
     conda:
         "../../envs/base.yaml"
     threads: 1
@@ -27,6 +31,7 @@ rule features:
         receipt=receipt("features"),
     log:
         job_log("features"),
+    priority: 1
     conda:
         "../../envs/base.yaml"
     threads: 1
@@ -49,6 +54,7 @@ rule normalizer:
         receipt=receipt("normalizer"),
     log:
         job_log("normalizer"),
+    priority: 1
     conda:
         "../../envs/base.yaml"
     threads: 1

@@ -9,6 +9,7 @@ from soundfold.machine import usable_cores
 
 PACKAGED = PACKAGE / "_workflow"
 WORKFLOW = PACKAGED if PACKAGED.is_dir() else PACKAGE.parents[1]
+JOBS_FOR_EACH_CORE = 2  # or three equal trainings on two cores would leave one idle for half the time
 SHIPPED_CONFIG = WORKFLOW / "config.yaml"
 
 
@@ -21,7 +22,7 @@ def run_workflow(arguments: list[str]) -> None:
         if option == "--profile" and shipped.is_dir() and not Path(options[index]).exists():
             options[index] = str(shipped)
     sized = any(option.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for option in options)
-    cores = [] if sized else ["--cores", str(usable_cores())]
+    cores = [] if sized else ["--cores", str(JOBS_FOR_EACH_CORE * usable_cores())]
     command = [
         sys.executable,
         "-m",

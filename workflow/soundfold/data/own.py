@@ -77,7 +77,15 @@ def _recording(name: str, audio: Audio, entry: Entry, labelling: Labelling, kind
     start, end = labelling.covers or (0.0, audio.seconds)
     covered = (max(start, 0.0), end if end < audio.seconds - OVERRUN_SECONDS else audio.seconds)
     reviewed = union(_clipped(mark[2:4], audio) for mark in labelling.reviewed) if labelling.reviewed else (covered,)
-    return Recording(name, audio, group_of(name, entry, data), entry.fold, tuple(events), reviewed, entry.classes)
+    return Recording(
+        name,
+        audio,
+        group_of(name, entry, data),
+        entry.fold,
+        tuple(events),
+        reviewed,
+        entry.classes if kind == "events" else None,
+    )
 
 
 def _label(mark: Mark, entry: Entry, data: Data) -> str:

@@ -8,6 +8,9 @@ import numpy as np
 np.empty(30 * 2**20, np.uint8)
 
 
+WORK_PER_OVERLAP = 8  # rows near a seam are computed twice, so seams are kept well apart
+
+
 def locally(
     blocks: Iterable[np.ndarray], function: Callable[[np.ndarray], np.ndarray], *, reach: int, step: int = 1
 ) -> Iterator[np.ndarray]:
@@ -20,7 +23,7 @@ def locally(
     held: np.ndarray | None = None
     done = 0  # rows at the start of `held` that are there as context only
     for block in blocks:
-        if held is not None and (ready := (len(held) - reach) // step * step) > done + reach:
+        if held is not None and (ready := (len(held) - reach) // step * step) > done + WORK_PER_OVERLAP * reach:
             yield function(held)[done:ready]
             held, done = held[ready - reach :], reach
         held = block if held is None else np.concatenate([held, block])

@@ -8,11 +8,10 @@ from sklearn.mixture import GaussianMixture
 
 from soundfold.config.base import Kind
 from soundfold.config.system import Gmm
+from soundfold.models.blocked_em import BlockedMixture
 from soundfold.models.fitted import Weights
 from soundfold.models.training_set import TrainingSet
 from soundfold.progress import progress
-
-SMALLEST_FLOAT32_VARIANCE = 1e-3
 
 
 def margin(settings: Gmm) -> int:
@@ -35,8 +34,8 @@ def fit(training: TrainingSet, validation: TrainingSet, settings: Gmm, kind: Kin
 
 
 def _fit_mixture(frames: np.ndarray, settings: Gmm) -> GaussianMixture:
-    """In float32, which is twice as fast, unless a component is too narrow for it, as on digital silence."""
-    mixture = GaussianMixture(
+    diagonal = settings.covariance == "diag"
+    mixture = (BlockedMixture if diagonal else GaussianMixture)(
         min(settings.components, len(frames)),
         covariance_type=settings.covariance,
         tol=settings.tolerance,
@@ -47,9 +46,4 @@ def _fit_mixture(frames: np.ndarray, settings: Gmm) -> GaussianMixture:
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the limit on iterations is part of the recipe
-        try:
-            if settings.covariance != "full" and mixture.fit(frames).covariances_.min() > SMALLEST_FLOAT32_VARIANCE:
-                return mixture
-        except ValueError:
-            pass  # rounding made a variance negative
-        return mixture.fit(frames.astype(np.float64))
+        return mixture.fit(frames if diagonal else frames.astype(np.float64))

@@ -34,8 +34,9 @@ def training(system: System, audio_seconds: float, classes: int) -> Cost:
     frames = min(audio_seconds * features.sample_rate / features.hop, model.max_training_mb * 2**20 / frame_bytes)
     data_mb = frames * frame_bytes / 2**20
     if model.type == "gmm":
-        # scikit-learn keeps several float64 arrays of the frames' size, and of frames by components.
-        working_mb = frames * 8 * (2.5 * features.size + 6 * model.components) / 2**20
+        # k-means copies the frames twice; other covariances than diagonal ones also work in float64, unblocked.
+        copies = 1 if model.covariance == "diag" else 4
+        working_mb = copies * frames * 8 * (features.size + model.components) / 2**20
         work = (
             frames
             * model.iterations

@@ -39,9 +39,8 @@ class ModelPlan:
         self.rows = Rows(catalogue.recordings)
         self.family_of = {name: family for family, names in task.families.items() for name in names}
 
-    @remembered
     def folder(self, features: Features) -> str:
-        return f"{self.feature_store}/{digest(features, source_digest('stages.features'))}"
+        return f"{self.feature_store}/{_features_digest(features)}"
 
     @cached_property
     def render_jobs(self) -> list[Job]:
@@ -77,7 +76,7 @@ class ModelPlan:
         classes = list(self.catalogue.classes) if per_class else []
         frames = [(each.audio.digest, each.reviewed, each.sample, per_class and each.classes) for each in split.trained]
         path = stored(
-            "normalizer", digest(self.folder(features), classes, frames, source_digest("stages.normalizer")), ".h5"
+            "normalizer", digest(_features_digest(features), classes, frames, source_digest("stages.normalizer")), ".h5"
         )
         shared = self.reading(features) | {"recordings": split.training, "per_class": classes}
         title = f"{self.task.name}: {features.type} normalizer, {split.title}"
@@ -112,7 +111,9 @@ class ModelPlan:
                 system = self.system(split, name)
                 normalizer = self.normalizer(split, system.features, system.per_class)
                 source = (source_digest("stages.train", f"models.{system.model.type}"), _identity(system.model))
-                path = stored("train", digest(content, self.task.kind, self.folder(system.features), source), ".h5")
+                path = stored(
+                    "train", digest(content, self.task.kind, _features_digest(system.features), source), ".h5"
+                )
                 job.products[path] = self.reading(system.features) | {
                     "normalizer": normalizer.path,
                     "model": system.model,
@@ -144,6 +145,10 @@ class ModelPlan:
 
     def _batches(self, rows: list[int]) -> Iterable[Sequence[int]]:
         return batches(rows, [self._audio(row).seconds for row in rows], self.cores)
+
+
+def _features_digest(features: Features) -> str:
+    return digest(features, source_digest("stages.features"))
 
 
 def _identity(model: Model) -> object:
