@@ -164,3 +164,19 @@ def test_singers_come_from_folders_and_the_distribution_adds_up(tmp_path):
     assert found.recordings[0].events == (Event(1, 2, "alto"),)
     shares = {row[0]: row[3] for row in distribution(found) if row[1] == "(all)"}
     assert shares == pytest.approx({"background": 9 / 12, "alto": 1 / 12, "bass": 2 / 12})
+
+
+def test_a_table_of_reviewed_spans_may_have_notes_but_not_lack_times(tmp_path):
+    root = event_data(tmp_path)
+    write_rows(root / "reviewed.tsv", [("file", "onset", "offset", "remarks"), ("00.wav", 0, 2, "windy")])
+    assert [each.reviewed for each in catalogue(root).recordings[:2]] == [((0, 2),), ((0, 3),)]
+    write_rows(root / "reviewed.tsv", [("file", "onset"), ("00.wav", 0)])
+    with pytest.raises(InputError, match=r"reviewed\.tsv"):
+        catalogue(root)
+
+
+def test_slips_of_typing_make_no_class_but_phonetic_marks_do(tmp_path):
+    root = with_sidecars(tmp_path, a="0\t1\tDog\n1\t2\tDog", b="0\t1\tDog.\n1\t2\tＤｏｇ", c="0\t1\ttʰ\n1\t2\tth")
+    assert catalogue(root).classes == ("Dog", "th", "tʰ")
+    with pytest.raises(InputError, match="'#DIV/0!' is not a time"):
+        catalogue(with_sidecars(root, a="#DIV/0!\t1\tDog\n1\t2\tDog"))

@@ -1,5 +1,6 @@
 """Audio files as streams of mono float32 blocks, so that length never limits them."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -55,7 +56,7 @@ def read_span(path: str | Path, start: float, end: float, *, rate: int, channel:
 def measure(path: str | Path) -> Shape:
     """The true length. A file is decoded only where its header cannot vouch for its samples."""
     if not _for_ffmpeg(path):
-        with _explained(path), soundfile.SoundFile(path) as file:
+        with _explained(path), soundfile.SoundFile(os.fsencode(path)) as file:
             if file.subtype not in ("FLOAT", "DOUBLE") and _has_last_sample(file):
                 return Shape(file.samplerate, _allowed(file.channels, path), file.frames)
     with _opened(path) as stream:
@@ -139,7 +140,7 @@ def _opened(path: str | Path, *, seek: float = 0) -> Iterator[Stream]:
         with _opened_by_ffmpeg(path) as stream:
             yield stream
         return
-    with _explained(path), soundfile.SoundFile(path) as file:
+    with _explained(path), soundfile.SoundFile(os.fsencode(path)) as file:
         # NumPy scales integers faster than libsndfile does.
         dtype = "int16" if file.subtype == "PCM_16" else "float32"
         size = BLOCK_SAMPLES // max(1, _allowed(file.channels, path) // 2)

@@ -30,6 +30,11 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def as_text(file_name: str) -> str:
+    """A name from the file system as a table would spell it, whatever the locale."""
+    return composed(os.fsencode(file_name).decode(errors="replace"))
+
+
 def list_files(root: Path) -> dict[str, str]:
     """Every visible file below `root`: its path, by its name relative to `root`."""
     if not root.is_dir():
@@ -47,7 +52,7 @@ def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[st
     for entry in entries:
         if entry.name.startswith((".", "~$", "$RECYCLE", "__MACOSX")) or entry.name == STORE_NAME:
             continue
-        name = prefix + composed(entry.name.encode(errors="replace").decode())
+        name = prefix + as_text(entry.name)
         if not entry.is_dir():
             yield name, entry.path
         elif (real := os.path.realpath(entry.path)) not in above:

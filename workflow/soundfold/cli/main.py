@@ -1,5 +1,6 @@
 """The commands and their options."""
 
+import io
 import os
 import signal
 import sys
@@ -144,6 +145,8 @@ def _one_thread_each() -> None:
 
 def main() -> None:
     show_on_console()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label must not fail in an ASCII terminal
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()

@@ -10,7 +10,7 @@ from soundfold.data.catalogue import Span
 from soundfold.data.folder import Folder
 from soundfold.errors import Findings, InputError, some
 from soundfold.formats.annotations import is_textgrid, read_annotation
-from soundfold.formats.event_tables import COLUMNS
+from soundfold.formats.event_tables import COLUMNS, NO_LABELS
 from soundfold.formats.marks import Annotation, Mark
 from soundfold.formats.tables import Sheet
 
@@ -28,12 +28,14 @@ def gather(folder: Folder, data: Data, listed: Collection[str] | None, findings:
     if events := data.events or (not data.annotations and folder.table("events")):
         found.update({name: Labelling() for name in listed or ()})
         with findings.collecting():
-            _add(found, _read_list(events, data), None, folder, findings)
+            _add(found, _read_list(events, data.label_column), None, folder, findings)
     else:
         _add_label_files(found, folder, data, listed, findings)
     if reviewed := data.reviewed or folder.table("reviewed"):
         with findings.collecting():
-            spans = _read_list(reviewed, data.model_copy(update={"label_column": None}))
+            spans = _read_list(reviewed, NO_LABELS)
+            if not spans.marks:
+                raise InputError(f"{reviewed}: has no rows of file, onset and offset. If all was reviewed, remove it.")
             names = _resolved(spans, folder, findings)
             for mark in spans.marks:
                 if mark.file in names:
@@ -41,8 +43,8 @@ def gather(folder: Folder, data: Data, listed: Collection[str] | None, findings:
     return dict(found)
 
 
-def _read_list(path: Path, data: Data) -> Annotation:
-    annotation = read_annotation(path, label_column=data.label_column)
+def _read_list(path: Path, label_column: str | None) -> Annotation:
+    annotation = read_annotation(path, label_column=label_column)
     if any(not mark.file for mark in annotation.marks):
         raise InputError(f"{path}: does not say which file each row is about. Add a column 'file'.")
     return annotation

@@ -9,6 +9,9 @@ from soundfold.config.task import Data
 from soundfold.data.catalogue import Event, Recording
 from soundfold.errors import Findings, some, unknown
 
+# Only these of Unicode's compatibility forms are folded: others, such as raised letters, matter in phonetics.
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+
 
 def tidy_labels(recordings: list[Recording], kind: Kind, data: Data, findings: Findings) -> list[Recording]:
     used = Counter(event.label for recording in recordings for event in recording.events)
@@ -50,10 +53,11 @@ def _classes_by_label(
     """Each label's class, or None if it is ignored."""
 
     def tidy(label: str) -> str:
-        return " ".join(composed(label).split())
+        return " ".join(composed(label).replace("\0", "").split())
 
     def key(label: str) -> str:
-        return tidy(label) if data.case_sensitive else tidy(label).casefold()
+        loose = tidy(label).translate(FULL_WIDTH).casefold()
+        return tidy(label) if data.case_sensitive else loose.removesuffix(".") if len(loose) > 3 else loose
 
     loose_map = {key(label): target for label, target in data.label_map.items()}
     labels = [*sorted(used, key=lambda label: (-used[label], label)), *sorted(others - used.keys())]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from soundfold.audio.scan import composed, is_audio, list_files
+from soundfold.audio.scan import as_text, is_audio, list_files
 from soundfold.digests import digest
 from soundfold.errors import InputError
 
@@ -23,7 +23,7 @@ def find_audio(sources: Sequence[Path]) -> dict[str, str]:
     if not paths:
         raise InputError(f"{', '.join(map(str, sources))}: no audio files here.")
     home = os.path.commonpath(homes)
-    return {composed(os.path.relpath(path, home).encode(errors="replace").decode()): path for path in paths}
+    return {as_text(os.path.relpath(path, home)): path for path in paths}
 
 
 def outcome_name(model: str, path: str) -> str:

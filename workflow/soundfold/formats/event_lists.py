@@ -1,6 +1,7 @@
 """Event lists without a header: Audacity label tracks, .lab and .ann files, and DCASE's lists."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from soundfold.formats.marks import Annotation, Mark, checked
 from soundfold.formats.tables import Cells, Sheet
 from soundfold.formats.times import TimeReader, is_time
 
+COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?[\t;,])")  # but not a spreadsheet's #DIV/0! or #N/A
 HTK_TICKS_PER_SECOND = 10**7
 FEWEST_HTK_TICKS = 10**5
 
@@ -50,8 +52,8 @@ def _rows(sheet: Sheet) -> Iterator[Cells]:
         yield from sheet.cells("")
         return
     for line, text in enumerate(sheet.text.splitlines(), 1):
-        if text.strip(" \t;,\x1a") and not text.startswith("#"):
-            yield line, [cell.strip() for cell in _cells(text.strip(), f"{sheet.path}, line {line}")]
+        if text.strip(" \t;,\x1a") and not COMMENT.match(text):
+            yield line, [cell.strip() for cell in _cells(text.rstrip().lstrip(" "), f"{sheet.path}, line {line}")]
 
 
 def _cells(text: str, place: str) -> list[str]:
@@ -72,7 +74,7 @@ def _cells(text: str, place: str) -> list[str]:
 
 
 def _is_data(cells: list[str]) -> bool:
-    return is_time(cells[0]) or is_audio(cells[0]) or sum(map(is_time, cells)) > 1
+    return is_time(cells[0]) or is_audio(cells[0]) or any(map(is_time, cells[1:]))
 
 
 def _split(cells: list[str]) -> tuple[str, list[str]]:

@@ -31,6 +31,7 @@ RAVEN_COLUMNS = {
     "annotation": ("annotation",),
     "species": ("species",),
 }
+NO_LABELS = "(none)"  # as a label column: for tables of spans
 RAVEN_HEADER = (
     "Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)", "Annotation",
     "Confidence",
@@ -42,7 +43,7 @@ def read_event_table(sheet: Sheet, label_column: str | None) -> Annotation | Non
     table = sheet.find(columns, ("onset", "offset"))
     if table is None:
         return None
-    if label_column and "label" not in table.headings and table.rows:
+    if label_column and label_column != NO_LABELS and "label" not in table.headings and table.rows:
         raise InputError(f"{sheet.path}: {unknown('column', label_column, table.other_headings)}")
     rows = _one_per_selection(table.rows) if "selection" in table.headings else table.rows
     if not label_column:
@@ -63,7 +64,7 @@ def read_event_table(sheet: Sheet, label_column: str | None) -> Annotation | Non
         except InputError as error:
             findings.problems += error.problems
     findings.raise_problems()
-    if annotation.marks and "label" not in table.headings and (words := _word_columns(table)):
+    if annotation.marks and not label_column and "label" not in table.headings and (words := _word_columns(table)):
         raise InputError(
             f"{sheet.path}: no label column. Name it in data.label_column; the others are: {some(words, 12)}."
         )
