@@ -7,7 +7,7 @@ dependencies:
   - h5py>=3.12
   - jinja2>=3.1
   - matplotlib-base>=3.9
-  - numpy>=2.1
+  - numpy>=2.1,<2.6
   - pydantic>=2.10
   - pyyaml>=6
   - scipy>=1.14

@@ -8,7 +8,7 @@ dependencies:
   - pip:
       - h5py>=3.12
       - keras>=3.12
-      - numpy>=2.1
+      - numpy>=2.1,<2.6
       - onnxruntime>=1.20
       - pydantic>=2.10
       - scikit-learn>=1.7

@@ -39,7 +39,8 @@ def plan():
 
 
 def job_inputs(wildcards):
-    return plan().job(wildcards.digest)["inputs"]
+    # On a cluster node they are made already, and a dry run since may have batched them anew.
+    return plan().job(wildcards.digest)["inputs"] if workflow.is_main_process else []
 
 
 def job_spec(wildcards):

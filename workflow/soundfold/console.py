@@ -8,8 +8,8 @@ from soundfold.formats.tables import read_own_table
 
 DEMO_ADVICE = """\
 These scores come from synthetic demo audio. They say nothing about real recordings.
-To use your own:      soundfold init FOLDER && soundfold run
-To use the TUT 2017 sets (a large download), add:  --config dataset=tut"""
+For your own, in a new folder:  soundfold init DATA_FOLDER && soundfold run
+For the TUT 2017 sets (a large download), add:  --config dataset=tut"""
 
 
 def aligned(rows: Iterable[Sequence[object]]) -> str:

@@ -14,7 +14,7 @@ from soundfold.report.style import GREY, colour, short
 
 WIDTH = 7.2
 MOST_ROWS = 25
-MOST_PANELS = 12
+MOST_PANELS, PANELS_ACROSS = 12, 4
 MARKERS = "osD^vP"
 
 
@@ -42,6 +42,20 @@ def dot_chart(values: dict[str, dict[str, float]], systems: Sequence[str], label
         axes.plot(own, range(len(names)), MARKERS[index], color=colour(index), markersize=5, alpha=0.85, clip_on=False)
     axes.set(xlabel=label, xlim=(0, 1))
     _legend(figure, systems)
+    return figure
+
+
+def spread_chart(values: dict[str, dict[str, float]], systems: Sequence[str], label: str) -> Figure:
+    """For more groups than can be named: each system's scores, from its worst group to its best."""
+    figure = Figure((WIDTH, 2.6), layout="constrained")
+    axes = figure.subplots()
+    for index, system in enumerate(systems):
+        own = sorted(value for each in values.values() if not math.isnan(value := each.get(system, math.nan)))
+        axes.stairs(own, np.linspace(0, 100, len(own) + 1), baseline=None, color=colour(index), linewidth=1.5)
+    axes.set(
+        xlabel="Percent of the groups, from the worst to the best", ylabel=label, xlim=(0, 100), ylim=(-0.03, 1.03)
+    )
+    _legend(figure, systems, markers=False)
     return figure
 
 
@@ -103,7 +117,8 @@ def precision_recall_chart(
                 axes.plot(*points[system, label], MARKERS[index], color=colour(index), markersize=5, clip_on=False)
         axes.set(title=short(label, 22), xlim=(0, 1), ylim=(0, 1.02), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
     figure.supylabel("Precision", size=9)
-    panels[-1].set_xlabel("Recall")
+    for axes in panels[-PANELS_ACROSS:]:
+        axes.set_xlabel("Recall")
     _legend(figure, systems)
     return figure
 
@@ -117,7 +132,8 @@ def learning_chart(histories: dict[str, list[list[dict[str, float]]]]) -> Figure
                 axes.plot(steps, [point.get(key, math.nan) for point in history], color=colour(index), linewidth=0.8)
         axes.set(title=short(system), xlabel="Step" if "step" in models[0][0] else "Epoch", ylabel="Loss")
         axes.set_ylim(bottom=0)
-    _legend(figure, ["Training", "Validation"], markers=False)
+    validated = any("validation_loss" in models[0][0] for models in histories.values())
+    _legend(figure, ["Training", "Validation"][: 1 + validated], markers=False)
     return figure
 
 
@@ -130,7 +146,7 @@ def _rows(names: Sequence[str], extra: float = 0) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _panels(count: int, *, columns: int = 4) -> tuple[Figure, list[Axes]]:
+def _panels(count: int, *, columns: int = PANELS_ACROSS) -> tuple[Figure, list[Axes]]:
     columns = min(columns, max(count, 2))
     rows = -(-count // columns)
     figure = Figure((WIDTH, 0.6 + min(2.2, 6.4 / columns) * rows), layout="constrained")

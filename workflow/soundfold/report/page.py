@@ -129,10 +129,10 @@ class Page:
         scores = self.scores
         for what in ("class", "fold", "group"):
             values = (self._by_class if what == "class" else scores.by(what))[scores.headline]
+            chart = charts.spread_chart if what == "group" and len(values) > charts.MOST_ROWS else charts.dot_chart
             if len(values) > 1:
-                yield self._picture(
-                    f"by_{what}", charts.dot_chart(values, scores.drawn, title(scores.headline)), f"By {what}."
-                )
+                metric = title(scores.headline)
+                yield self._picture(f"by_{what}", chart(values, scores.drawn, metric), f"{metric} by {what}.")
         if rows := [row[1:] for row in scores.rows("confusion.tsv") if row[0] == self.examined]:
             caption = f"What {self.examined} takes each class for, in percent."
             yield self._picture("confusion", charts.confusion_chart(rows, self.catalogue.classes), caption)
