@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,16 +51,15 @@ def read_file_table(path: Path, folder: Folder, data: Data, findings: Findings) 
     if table.other_headings:
         findings.notices.append(f"{path}: these columns are not used: {some(table.other_headings)}.")
     _check_filled(table, findings)
-    spellings: dict[tuple[str, str], str] = {}
+    groups: dict[str, str] = {}
+    folds: dict[str, str] = {}
     entries: dict[str, Entry] = {}
     for place, cells in table.rows:
         with findings.collecting():
             name = folder.resolve(cells["file"], place)
             # `Site A` and `site a` are one group: to split them would be a leak.
-            group, fold = (
-                spellings.setdefault((column, _spelling(cells.get(column, ""))), composed(cells.get(column, "")))
-                for column in ("group", "fold")
-            )
+            group, fold = cells.get("group", ""), cells.get("fold", "")
+            group, fold = groups.setdefault(_spelling(group), group), folds.setdefault(_spelling(fold), fold)
             classes = tuple(filter(None, map(str.strip, cells.get("classes", "").split(";"))))
             entry = Entry(place, cells.get("label", ""), group, _fold_name(fold), classes or None)
             if entries.setdefault(name, entry)[1:] != entry[1:]:
@@ -114,10 +114,12 @@ def _check_filled(table: Table, findings: Findings) -> None:
             ]
 
 
+@lru_cache(1024)
 def _spelling(text: str) -> str:
     return " ".join(composed(text).casefold().split())
 
 
+@lru_cache(1024)
 def _fold_name(fold: str) -> str:
     if fold.lower() in (TRAIN, TEST):
         return fold.lower()

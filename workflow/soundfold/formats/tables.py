@@ -48,7 +48,7 @@ class Sheet:
     def cells(self, separator: str) -> Iterator[Cells]:
         """The rows that hold anything."""
         rows = self._spreadsheet_rows if self.is_spreadsheet else self._text_rows(separator)
-        return ((line, cells) for line, raw in rows if any(cells := [_clean(cell) for cell in raw]))
+        return ((line, cells) for line, raw in rows if any(cells := list(map(_clean, raw))))
 
     def find(self, columns: Columns, required: Sequence[str]) -> Table | None:
         """The table under the first row that names all `required` columns, if there is such a row."""
@@ -166,7 +166,8 @@ def _written(value: object) -> object:
 
 
 def _clean(cell: str) -> str:
-    return _unescaped(cell.strip().strip("\ufeff\u200b\x1a"))
+    cell = cell.strip().strip("\ufeff\u200b\x1a")
+    return _unescaped(cell) if "'" in cell else cell
 
 
 def _unescaped(cell: str) -> str:

@@ -43,6 +43,8 @@ class TimeReader:
 def _seconds(text: str) -> float | None:
     if len(text) > LONGEST_TIME_TEXT:
         return None
+    if text.isascii() and text.replace(".", "", 1).isdigit():
+        return float(text)
     text = text.replace("\u2212", "-").removesuffix("s").rstrip()
     if NUMBER.fullmatch(text):
         return float(text.replace(",", ".")) + 0.0

@@ -5,6 +5,7 @@ receipt has the same old mtime, so that none ever looks newer than another. A re
 name is copied again when its record shows that it came from another source.
 """
 
+import gc
 import json
 import math
 import os
@@ -57,7 +58,7 @@ class Bridge:
         return Project(config, cores=min(self.cores, usable_cores()), fetch=self.executing)
 
     def default_targets(self) -> list[str]:
-        with _refusing():
+        with _planning():
             return [
                 f"{RESULTS}/{name}/{result}"
                 for name, task in self.project.config.tasks.items()
@@ -65,7 +66,7 @@ class Bridge:
             ]
 
     def result_inputs(self, task: str, name: str) -> list[str]:
-        with _refusing():
+        with _planning():
             self.asked[task, name] = None
             result, record = self.project.result(task, name), Path(self.record(task, name))
             for job in result.jobs:
@@ -132,9 +133,13 @@ class Bridge:
 
 
 @contextmanager
-def _refusing() -> Iterator[None]:
-    """Snakemake would wrap any exception from an input function in a traceback."""
+def _planning() -> Iterator[None]:
+    """A refusal ends the process, as Snakemake would wrap any exception from an input function in a traceback."""
+    gc.disable()  # it would walk through every row again and again, for a quarter of the time
     try:
         yield
     except (InputError, OSError) as error:
         sys.exit(f"soundfold: {error}")
+    finally:
+        gc.freeze()
+        gc.enable()
