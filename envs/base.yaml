@@ -1,7 +1,6 @@
 # For every job but training. The library itself comes from the workflow's own folder.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python>=3.11,<3.14
   - h5py>=3.12

@@ -1,7 +1,6 @@
 # For training. TensorFlow bounds h5py and NumPy tightly, so pip chooses them together.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python>=3.11,<3.14
   - pip

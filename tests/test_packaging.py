@@ -17,7 +17,7 @@ def test_the_conda_environments_agree_with_pyproject():
     for path in (CHECKOUT / "envs").glob("*.yaml"):
         environment = yaml.safe_load(path.read_text())
         python, *from_conda, _, from_pip = environment["dependencies"]
-        assert (environment["channels"], python) == (["conda-forge", "nodefaults"], "python>=3.11,<3.14")
+        assert (environment["channels"], python) == (["conda-forge"], "python>=3.11,<3.14")
         listed |= {entry.replace("matplotlib-base", "matplotlib") for entry in [*from_conda, *from_pip["pip"]]}
     assert listed == {entry for entry in DEPENDENCIES if Requirement(entry).name not in ONLY_FOR_PLANNING}
 
