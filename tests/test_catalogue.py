@@ -7,7 +7,9 @@ from collections import Counter
 import pytest
 
 from builders import catalogue, clip_data, event_data, write_audio, write_rows
+from soundfold.config.loading import parse_task
 from soundfold.data.catalogue import Event
+from soundfold.data.loading import load_catalogue
 from soundfold.data.summary import distribution
 from soundfold.errors import InputError
 from soundfold.formats.textgrid import write_textgrid
@@ -180,3 +182,9 @@ def test_slips_of_typing_make_no_class_but_phonetic_marks_do(tmp_path):
     assert catalogue(root).classes == ("Dog", "th", "tʰ")
     with pytest.raises(InputError, match="'#DIV/0!' is not a time"):
         catalogue(with_sidecars(root, a="#DIV/0!\t1\tDog\n1\t2\tDog"))
+
+
+def test_a_preset_that_would_erase_the_events_is_noticed(tmp_path):
+    root = with_sidecars(tmp_path, a="0\t0.09\tx", b="1\t1.09\tx", c="")
+    notices = load_catalogue(parse_task("t", {"preset": "task3", "data": {"root": str(root)}})).notices
+    assert [notice[:54] for notice in notices] == ["The median filter of mlp erases events of about 0.09 s"]

@@ -194,6 +194,8 @@ def test_stage_targets_and_prune(project):
     assert [(project / row["hdf5"]).exists() for row in read_rows(project / "results/t/features.tsv")] == [True] * 12
     assert (project / "results/t/folds/test/gmm/model/model.json").exists()
 
+    (project / "config.yaml").unlink()
+    assert "none of the tasks that ran here" in soundfold(project, "prune", ok=False)
     configure(project, gmm={"model": {"components": 1}})
     assert "Freed" in soundfold(project, "prune")
     assert not snapshot(project, WEIGHTS)

@@ -104,7 +104,7 @@ def tune_events(
 
     events = len(reference.file)
     best = _search(start, choices, lambda point: outcome(point).f1, LEAST_GAIN + 1 / events) if events else start
-    if tuning.precision is not None or tuning.false_alarms_per_hour is not None:
+    if tuning.has_target and validation:
         best = _at_target(best, validation, outcome, tuning, label)
     return as_rule(best)
 
@@ -168,7 +168,8 @@ def _at_target(
         quiet = tuning.false_alarms_per_hour is None or detections - hits <= tuning.false_alarms_per_hour * hours
         if precise and quiet:
             allowed.append((hits, hits - detections, level))
-    hits, _, level = max(allowed)  # the highest level finds nothing, and so is always allowed
+    best = max(allowed)[:2]  # the highest level finds nothing, and so is always allowed
+    hits, level = best[0], statistics.median_high(each[2] for each in allowed if each[:2] == best)
     if not hits:
         log.info(
             f"{label}: no threshold finds anything in the validation data at the asked precision or false-alarm rate"

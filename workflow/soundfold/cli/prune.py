@@ -6,7 +6,7 @@ from pathlib import Path
 
 from soundfold.cli.run import SHIPPED_CONFIG
 from soundfold.config.loading import load_config
-from soundfold.errors import InputError
+from soundfold.errors import InputError, some
 from soundfold.files import remove
 from soundfold.layout import STORE, stored
 from soundfold.plan.graph import Job, with_all_needs
@@ -20,7 +20,13 @@ LOCKS = Path(".snakemake/locks")
 def prune_store(files: Sequence[Path], *, dry_run: bool) -> None:
     if LOCKS.is_dir() and any(LOCKS.iterdir()):
         raise InputError("A run is going on here, or was killed. Let it end, or use 'soundfold run --unlock'.")
-    needed = {*ALWAYS_KEPT, *_needed(Project(load_config(files, fallback=SHIPPED_CONFIG)))}
+    config = load_config(files, fallback=SHIPPED_CONFIG)
+    made = sorted(path.name for path in Path(STORE, "published").glob("*"))
+    if made and config.tasks.keys().isdisjoint(made):
+        raise InputError(
+            f"The config has none of the tasks that ran here ({some(made)}). Name theirs with --configfile."
+        )
+    needed = {*ALWAYS_KEPT, *_needed(Project(config))}
     above = {
         str(parent) for folder in set(map(os.path.dirname, needed)) for parent in (Path(folder), *Path(folder).parents)
     }

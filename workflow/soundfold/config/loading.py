@@ -13,7 +13,7 @@ from soundfold.config.task import Config, Dataset, Task
 from soundfold.errors import Findings, InputError, unknown
 
 LOCAL_CONFIG = Path("config.yaml")
-PAPERS_SYSTEMS = ("mlp", "gmm")  # under a preset they keep the papers' decision settings
+PAPERS_SYSTEMS = ("mlp", "gmm")  # under a preset nothing about them follows from the data
 TOP_KEYS = ("tasks", "dataset", "downloads", "tut_root", "feature_store")
 TASK_KEYS = (*(key for key in Task.model_fields if key not in ("name", "families", "repeats")), "settings")
 PATH_KEYS = (
@@ -81,8 +81,8 @@ def parse_task(name: str, given: Layer, *, dataset: str = "demo", tut_root: str 
     if from_preset.get("kind") != kind:
         from_preset = {key: value for key, value in from_preset.items() if key != "settings"}
 
-    untuned = {"settings": {name: {"tune": "false"} for name in PAPERS_SYSTEMS}} if preset else {}
-    defaults = merge({"settings": shipped["systems"]}, shipped["kinds"][kind], untuned, from_preset)
+    as_published = {"settings": {name: {"tune": False, "fit_features": False} for name in PAPERS_SYSTEMS if preset}}
+    defaults = merge({"settings": shipped["systems"]}, shipped["kinds"][kind], as_published, from_preset)
     task = merge(defaults, given)
     own, wanted = section(given, "settings", f"{place}."), task["systems"]
     del task["settings"]

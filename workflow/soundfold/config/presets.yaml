@@ -4,9 +4,11 @@
 systems:
   mlp:
     features: {type: log_mel}
+    fit_features: true
     model: {type: mlp}
   gmm:
     features: {type: mfcc}
+    fit_features: true
     model: {type: gmm}
   cnn:
     features: {type: log_mel, bands: 64, window_shape: hann, floor: 1.0e-5, background_frames: 500}

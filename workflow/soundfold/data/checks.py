@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 
+from soundfold.config.task import Task
 from soundfold.data.catalogue import TEST, TRAIN, Catalogue, Recording
+from soundfold.data.survey import resolution
 from soundfold.errors import Findings, some
 
 MOST_CLASSES = 1000
@@ -40,6 +42,22 @@ def check_classes(classes: list[str], findings: Findings) -> None:
         findings.problems.append(
             f"{len(classes):,} different labels; the limit is {MOST_CLASSES:,}. If they are a transcript, "
             "set data.labels to any."
+        )
+
+
+def check_resolution(task: Task, recordings: list[Recording], findings: Findings) -> None:
+    if task.kind == "clips":
+        return
+    shortest = resolution(recordings).shortest
+    blunt = [
+        name
+        for name, system in task.systems.items()
+        if not system.tune and system.decision.median_seconds > 2 * shortest
+    ]
+    if blunt:
+        findings.notices.append(
+            f"The median filter of {some(blunt)} erases events of about {shortest:.2g} s. "
+            "Use a kind in place of the preset, or let 'soundfold init' choose settings."
         )
 
 

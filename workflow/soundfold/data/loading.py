@@ -4,7 +4,7 @@ from pathlib import Path
 
 from soundfold.config.task import Task
 from soundfold.data.catalogue import Catalogue, Recording
-from soundfold.data.checks import check_classes, check_coverage, check_given_folds
+from soundfold.data.checks import check_classes, check_coverage, check_given_folds, check_resolution
 from soundfold.data.corrections import with_corrections
 from soundfold.data.folds import assign_folds, with_newcomers_placed
 from soundfold.data.labels import tidy_labels
@@ -32,6 +32,7 @@ def load_catalogue(
     background = [task.data.background] if task.kind == "segments" else []
     catalogue = Catalogue(task.data.name or dataset, task.kind, (*background, *classes), recordings, findings.notices)
     check_coverage(catalogue, findings)
+    check_resolution(task, recordings, findings)
     findings.raise_problems()
     return catalogue
 

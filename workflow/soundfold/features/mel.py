@@ -10,8 +10,8 @@ from soundfold.config.features import LogMel, Mel, Mfcc
 from soundfold.features.background import with_background
 from soundfold.features.streams import locally, mirrored, windows
 
-SAMPLE_OFFSET = np.float32(2**-52)
-VALUES_PER_FFT_CALL = 2**16  # stays in the processor's cache
+SAMPLE_OFFSET = 2**-52
+VALUES_PER_FFT_CALL = 2**17  # stays in the processor's cache
 FRAMES_PER_BLOCK = 8192
 SPOOL_BYTES = 2**24
 
@@ -52,18 +52,17 @@ def mel_bands(samples: Iterable[np.ndarray], settings: Mel) -> Iterator[np.ndarr
     # The zeros that fill the FFT all go behind the window: a shift leaves magnitudes as they are.
     buffer = np.zeros((rows, settings.fft), np.float32)
     before = settings.fft // 2 - (settings.fft - size) // 2
-    padded = mirrored((block + SAMPLE_OFFSET for block in samples), before, size - before)
-    for frames in windows(padded, size=size, hop=settings.hop):
+    for frames in windows(mirrored(samples, before, size - before), size=size, hop=settings.hop):
         bands = np.empty((len(frames), settings.bands), np.float32)
         for start in range(0, len(frames), rows):
             some = frames[start : start + rows]
-            np.multiply(some, taper, out=buffer[: len(some), :size])
+            np.einsum("ij,j->ij", some, taper, out=buffer[: len(some), :size])
             # With this norm NumPy computes in float32, which is several times faster. The taper undoes it.
             spectrum = np.abs(np.fft.rfft(buffer[: len(some)], norm="forward"))
             np.matmul(
                 spectrum if settings.power == 1 else spectrum**settings.power, bank, out=bands[start : start + rows]
             )
-        yield bands
+        yield np.maximum(bands, _silence(settings))
 
 
 def band_edges(settings: Mel) -> np.ndarray:
@@ -96,6 +95,13 @@ def cosine_basis(bands: int, coefficients: int) -> np.ndarray:
 def _taper(settings: Mel) -> np.ndarray:
     shape = np.hamming if settings.window_shape == "hamming" else np.hanning
     return (settings.fft * shape(settings.window + 1)[:-1]).astype(np.float32)
+
+
+@cache
+def _silence(settings: Mel) -> np.ndarray:
+    """The baseline adds a tiny offset to every sample. It shows only in digital silence, as these bands."""
+    spectrum = np.abs(np.fft.rfft(SAMPLE_OFFSET * _taper(settings).astype(float), settings.fft, norm="forward"))
+    return (spectrum**settings.power @ filter_bank(settings)).astype(np.float32)
 
 
 def _floored_levels(samples: Iterable[np.ndarray], settings: Mfcc) -> Iterator[np.ndarray]:

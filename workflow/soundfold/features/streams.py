@@ -40,7 +40,8 @@ def mirrored(blocks: Iterable[np.ndarray], before: int, after: int) -> Iterator[
     if len(held) < enough:
         yield np.pad(held, (before, after), "reflect")
         return
-    yield np.concatenate([held[before:0:-1], held])
+    yield held[before:0:-1]
+    yield held
     for block in stream:
         yield block
         held = np.concatenate([held[-enough:], block[-enough:]]) if len(block) < enough else block
