@@ -7,7 +7,7 @@ from pathlib import Path
 CHECKOUT = Path(workflow.basedir)
 LIBRARY = str(CHECKOUT / "workflow")
 sys.path.insert(0, LIBRARY)
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [LIBRARY, os.getenv("PYTHONPATH")]))
+os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, [LIBRARY, os.getenv("PYTHONPATH")])))
 
 from soundfold.layout import RESULTS, STORE
 
