@@ -139,10 +139,8 @@ def psds() -> Work:
 
 
 def label_files(form: Any, *, reading: bool) -> Work:
-    events, path = (
-        [(index / 2, index / 2 + 0.4, "a", 0.5) for index in range(100 * len(AUDIO))],
-        Path(f"labels{SUFFIXES[form]}"),
-    )
+    events = [(index / 2, index / 2 + 0.4, "a", 0.5) for index in range(100 * len(AUDIO))]
+    path = Path(f"labels{SUFFIXES[form]}")
     (write := partial(write_labels, path, form, events, seconds=1, top_hz=8000))()
     return partial(read_annotation, path) if reading else write
 

@@ -14,20 +14,16 @@ PIECE_SECONDS = 10
 def generate(folder: Path, files: int, seconds: float, rate: int, seed: int, classes: int = 3) -> None:
     """Noise with a faint tone in each piece of 10 s; half the files are for training."""
     rng, piece = np.random.default_rng(seed), min(seconds, PIECE_SECONDS)
-    noise, time = (
-        rng.normal(0, 600, round(2 * piece * rate)).astype(np.int16),
-        np.arange(round(piece * rate / 8)) / rate,
-    )
+    noise = rng.normal(0, 600, round(2 * piece * rate)).astype(np.int16)
+    time = np.arange(round(piece * rate / 8)) / rate
     tones = [np.sin(2 * np.pi * rate * (0.02 + 0.3 * label / classes) * time) for label in range(classes)]
     names, events = [f"{index // 1000}/{index}.wav" for index in range(files)], []
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with soundfile.SoundFile(folder / name, "w", rate, 1, "PCM_16") as file:
             for start in np.arange(0, seconds, piece):
-                samples, label = (
-                    noise[rng.integers(len(noise) // 2) :][: len(noise) // 2].copy(),
-                    int(rng.integers(classes)),
-                )
+                samples = noise[rng.integers(len(noise) // 2) :][: len(noise) // 2].copy()
+                label = int(rng.integers(classes))
                 at = int(rng.integers(len(samples) - len(time)))
                 samples[at : at + len(time)] += (rng.uniform(30, 400) * tones[label]).astype(np.int16)
                 file.write(samples)

@@ -29,10 +29,8 @@ def measure(command: Sequence[object], folder: Path, *, one_thread: bool = False
     environment = os.environ | threads | {"PYTHONPATH": str(CHECKOUT)}
     with tempfile.TemporaryFile("w+") as output:
         start = sampled = time.perf_counter()
-        process, total = (
-            subprocess.Popen(list(map(str, command)), cwd=folder, stdout=output, stderr=output, env=environment),
-            0,
-        )
+        process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=output, stderr=output, env=environment)
+        total = 0
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             time.sleep(0.01)
             if time.perf_counter() - sampled > SECONDS_BETWEEN_SAMPLES:

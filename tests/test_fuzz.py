@@ -63,12 +63,10 @@ def test_damaged_input_is_read_or_refused(tmp_path, name):
     if name == "00.TextGrid":
         write_textgrid(root / name, [(0, 1, 'a "b"'), (0.5, 2, "c")], seconds=3)
     write_audio(root / "00.wav", 3, subtype="FLOAT")
-    sample, deadline, tried, read = (
-        SAMPLES[name] or (root / name).read_bytes(),
-        time.time() + float(os.getenv("FUZZ_SECONDS", "0")),
-        0,
-        0,
-    )
+    sample = SAMPLES[name] or (root / name).read_bytes()
+    deadline = time.time() + float(os.getenv("FUZZ_SECONDS", "0"))
+    tried = 0
+    read = 0
     while tried < 150 or time.time() < deadline:
         tried += 1
         (root / name).write_bytes(damaged(sample, rng))

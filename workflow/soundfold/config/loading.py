@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import get_args
 
 from soundfold.config.base import explained
-from soundfold.config.grids import check_name, choose_systems
+from soundfold.config.choosing import choose_systems
+from soundfold.config.grids import check_name
 from soundfold.config.layers import Layer, merge, read_layer, section
 from soundfold.config.task import Config, Dataset, Task
 from soundfold.errors import Findings, InputError, unknown

@@ -118,10 +118,8 @@ def _time_blocks(recording: Recording, count: int, gap: float) -> list[Recording
     """Equal parts of the reviewed time. The gaps between them are neither trained on nor scored."""
     half_gap = min(gap, length(recording.reviewed) / count / 4) / 2
     cuts = [time_at_share(recording.reviewed, index / count) for index in range(1, count)]
-    starts, stops = (
-        [0.0, *(cut + half_gap for cut in cuts)],
-        [*(cut - half_gap for cut in cuts), recording.audio.seconds],
-    )
+    starts = [0.0, *(cut + half_gap for cut in cuts)]
+    stops = [*(cut - half_gap for cut in cuts), recording.audio.seconds]
     return [
         recording._replace(
             group=f"{recording.group} (block {number})",

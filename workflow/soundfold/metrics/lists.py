@@ -65,10 +65,8 @@ def _events(path: Path, tier: str | None) -> Lists:
     )
     events: Lists = defaultdict(list)
     for name, file in files.items():
-        annotation, stem = (
-            read_annotation(file, tier=tier),
-            posixpath.splitext(name)[0].removesuffix(".Table.1.selections"),
-        )
+        annotation = read_annotation(file, tier=tier)
+        stem = posixpath.splitext(name)[0].removesuffix(".Table.1.selections")
         for listed in annotation.files or [stem]:
             events.setdefault(listed, [])
         for mark in annotation.marks:

@@ -40,10 +40,8 @@ class Sweep:
     def __init__(self, tracks: Sequence[Track], label: int) -> None:
         self.label = label
         starts = np.cumsum([0, *(track.edges[-1] - track.edges[0] for track in tracks)])
-        self.hours, shifts = (
-            starts[-1] / 3600,
-            [start - track.edges[0] for start, track in zip(starts, tracks, strict=False)],
-        )
+        self.hours = starts[-1] / 3600
+        shifts = [start - track.edges[0] for start, track in zip(starts, tracks, strict=False)]
         # A frame of no length that is below every threshold parts the tracks.
         scores = np.concatenate([np.append(track.scores, -np.inf) for track in tracks])
         edges = np.concatenate([track.edges + shift for track, shift in zip(tracks, shifts, strict=True)])

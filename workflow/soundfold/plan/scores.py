@@ -61,10 +61,8 @@ class ScorePlan:
         for name in (name for name in self.task.families[family] if self.task.systems[name].tune):
             system = self.models.system(split, name)
             for classes, weights in self.models.weights(split, name):
-                shared, title = (
-                    {"recordings": split.training_for(classes)[0]},
-                    self.models.title("tune", family, split, classes),
-                )
+                shared = {"recordings": split.training_for(classes)[0]}
+                title = self.models.title("tune", family, split, classes)
                 job = jobs.setdefault(
                     weights.job,
                     Job("decide_tune", title, {}, split.rows, shared, [weights.job], 1000, weights.job.seconds / 2),

@@ -142,10 +142,8 @@ class Page:
             return
         by_class, kind, systems = self._by_class, self.catalogue.kind, self.scores.drawn
         prefix = {"clips": "", "events": "segment_", "segments": "frame_"}[kind]
-        recall, precision = (
-            by_class[prefix + ("recall" if kind == "events" else "accuracy")],
-            by_class[f"{prefix}precision"],
-        )
+        recall = by_class[prefix + ("recall" if kind == "events" else "accuracy")]
+        precision = by_class[f"{prefix}precision"]
         ranked = by_class["average_precision"]
         classes = sorted(
             sorted(ranked, key=lambda label: ranked[label].get(systems[0], math.inf))[: charts.MOST_PANELS]
