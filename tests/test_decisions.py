@@ -45,7 +45,8 @@ def test_blocks_give_what_one_pass_gives(kind, seed, cuts):
     assert frames_of(in_blocks) == frames_of(whole) != []
     assert [each.confidence for each in in_blocks] == pytest.approx([each.confidence for each in whole], abs=1e-5)
     if kind == "segments":
-        assert [each.onset for each in whole[1:]] == [each.offset for each in whole[:-1]]
+        assert all(first.offset <= second.onset for first, second in zip(whole, whole[1:], strict=False))
+        assert {each.label for each in whole} == {"b", "c"}
 
 
 def test_short_events_go_before_gaps_close_and_exact_lengths_stay():
@@ -61,5 +62,5 @@ def test_votes():
 
 def test_a_threshold_moves_the_border_between_background_and_segment():
     scores = [[0.6, 0.4], [0.3, 0.7]]
-    assert frames_of(decided(scores, "segments")) == [(0, 1, "a"), (1, 2, "b")]
+    assert frames_of(decided(scores, "segments")) == [(1, 2, "b")]
     assert frames_of(decided(scores, "segments", threshold=0.35)) == [(0, 2, "b")]

@@ -48,9 +48,8 @@ def test_a_grid_shares_features_and_training_jobs_and_shows_both_protocols(tmp_p
 def test_alien_data_gets_textgrids_figures_and_scores(tmp_path):
     folder = make(project(tmp_path, "singer", ["thesis_40_100_13"]), "t", "alien/thesis_40_100_13")
     marks = read_annotation(folder / "hum/$x^2$ unlabelled.TextGrid").marks
-    sung = [mark[2:4] for mark in marks if mark.label == "hum"]
-    assert sung == [pytest.approx(line, abs=0.1) for line in LINES]
-    assert (marks[0].onset, marks[0].label, marks[-1].offset) == (0, "instrumental", 8)
+    assert [mark[2:4] for mark in marks if mark.label == "hum"] == [pytest.approx(line, abs=0.1) for line in LINES]
+    assert "instrumental" not in {mark.label for mark in marks}
     assert len(list(folder.rglob("*.png"))) == len(list(folder.rglob("*.pdf"))) == 3
     by_file = {
         row["group"]: float(row["value"])

@@ -29,7 +29,8 @@ class Run(NamedTuple):
 def decide(blocks: Iterable[np.ndarray], scale: Scale, rules: Sequence[Decision]) -> list[Detection]:
     """`rules` has one for each class; clips and segments, whose classes compete, use the first.
 
-    What lasts to the last frame gets an infinite offset, for `within` to cut.
+    The background of segments is left blank. What lasts to the last frame gets an infinite offset,
+    for `within` to cut.
     """
     if scale.kind == "clips":
         return [_vote(blocks, scale, rules[0])]
@@ -46,7 +47,7 @@ def decide(blocks: Iterable[np.ndarray], scale: Scale, rules: Sequence[Decision]
 
     runs, count = _runs(locally(blocks, marked, reach=reach), len(scale.classes))
     detections = []
-    for label, rule, own in zip(scale.classes, rules, runs, strict=True):
+    for label, rule, own in list(zip(scale.classes, rules, runs, strict=True))[scale.kind == "segments" :]:
         for run in _tidied(own, rule, scale.clock):
             onset = scale.clock.time(run.start) if run.start else 0.0
             offset = scale.clock.time(run.stop) if run.stop < count else math.inf

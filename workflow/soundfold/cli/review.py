@@ -44,7 +44,6 @@ def export_review(
         analysis.outcomes,
         reviewed,
         form=form,
-        classes=analysis.classes,
         top_hz=analysis.top_hz,
         count=count,
         choose=choose,

@@ -72,6 +72,11 @@ def whole(name: str, audio: Audio, events: Iterable[Event], *, group: str = "", 
     return Recording(name, audio, group or name, fold, tuple(events), ((0.0, audio.seconds),))
 
 
+def natural_order(name: str) -> tuple[int, str]:
+    """Fold 10 comes after fold 9."""
+    return len(name) if name.isdigit() else 0, name
+
+
 class Catalogue(NamedTuple):
     dataset: str
     kind: Kind
@@ -83,4 +88,4 @@ class Catalogue(NamedTuple):
     def folds(self) -> list[str]:
         """The folds that are held out in turn."""
         names = {recording.fold for recording in self.recordings} - {TRAIN}
-        return sorted(names, key=lambda name: (len(name) if name.isdigit() else 0, name))
+        return sorted(names, key=natural_order)

@@ -30,7 +30,6 @@ def write_review(
     reviewed: Mapping[str, Sequence[Span]],
     *,
     form: LabelFormat,
-    classes: Sequence[str],
     top_hz: float,
     count: int,
     choose: Choice,
@@ -39,7 +38,7 @@ def write_review(
     paths = {name: out / (stem + SUFFIXES[form]) for name, stem in distinct_stems(list(outcomes)).items()}
     by_class = defaultdict(list)
     for name in (name for name in outcomes if not paths[name].exists()):
-        for onset, offset, label, confidence in _detections(outcomes[name], classes)[0]:
+        for onset, offset, label, confidence in _detections(outcomes[name])[0]:
             if not any(parts_inside(onset, offset, reviewed.get(name, ()))):
                 by_class[label].append(Candidate(confidence, name, (onset, offset)))
     each = -(-count // max(1, len(by_class)))
@@ -50,7 +49,7 @@ def write_review(
 
     total = 0
     for name, spans in picks.items():
-        found, seconds = _detections(outcomes[name], classes)
+        found, seconds = _detections(outcomes[name])
         open_time = without([(0.0, seconds)], reviewed.get(name, ()))
         around = intersection(
             ((onset - CONTEXT_SECONDS, offset + CONTEXT_SECONDS) for onset, offset in spans), open_time
@@ -75,9 +74,9 @@ def write_review(
     return total, len(picks)
 
 
-def _detections(outcome: Path, classes: Sequence[str]) -> tuple[list[Found], float]:
+def _detections(outcome: Path) -> tuple[list[Found], float]:
     content = json.loads(outcome.read_bytes())
-    return [tuple(each) for each in content["detections"] if each[2] in classes], content["seconds"]
+    return list(map(tuple, content["detections"])), content["seconds"]
 
 
 def _in_order(rising: list[Candidate], choose: Choice, wanted: int) -> list[Candidate]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from soundfold.data.catalogue import natural_order
 from soundfold.formats.tables import write_table
 from soundfold.metrics.bootstrap import RESAMPLES, interval, resampled_weights
 from soundfold.metrics.counts import Counts
@@ -164,7 +165,7 @@ def _curves(ranking: Ranking) -> Iterator[Row]:
 
 
 def _rows_by(measures: Sequence[Measure], owners: Sequence[str]) -> Iterator[Row]:
-    index = {owner: number for number, owner in enumerate(dict.fromkeys(owners))}
+    index = {owner: number for number, owner in enumerate(sorted(set(owners), key=natural_order))}
     metrics = {
         name: value.tolist()
         for name, value in values(measures, np.array([index[owner] for owner in owners]), len(index)).items()

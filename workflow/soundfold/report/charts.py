@@ -77,7 +77,7 @@ def confusion_chart(rows: Sequence[Sequence[str]], classes: Sequence[str]) -> Fi
     for reference, predicted, count in rows:
         counts[index[reference], index[predicted]] = float(count)
     shares, side = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), min(6.0, 2.2 + 0.3 * len(classes))
-    figure = Figure((WIDTH, side), layout="constrained")
+    figure = Figure((WIDTH, side), layout="compressed")
     axes = figure.subplots()
     picture = axes.imshow(shares, "Blues", vmin=0, vmax=1)
     figure.colorbar(picture, label="Share of the reference class", shrink=0.7)

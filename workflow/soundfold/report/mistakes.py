@@ -63,9 +63,11 @@ def _of_labels(recording: Recording, found: Sequence[Found], background: str | N
     for onset, offset, label in recording.events:
         spans[label].append((onset, offset))
     truth = {label: intersection(own, recording.reviewed) for label, own in spans.items()}
+    guesses: list[tuple[float, float, str, float | None]] = list(found)
     if background:
         truth[background] = without(recording.reviewed, (event[:2] for event in recording.events))
-    for onset, offset, predicted, confidence in found:
+        guesses += [(*gap, background, None) for gap in without(recording.reviewed, (each[:2] for each in found))]
+    for onset, offset, predicted, confidence in guesses:
         for reference in sorted(truth.keys() - {predicted}):
             sort = MISS if predicted == background else FALSE_ALARM if reference == background else CONFUSION
             for span in parts_inside(onset, offset, truth[reference]):
@@ -76,7 +78,7 @@ def _of_labels(recording: Recording, found: Sequence[Found], background: str | N
                     reference,
                     predicted,
                     confidence,
-                    (span[1] - span[0] if background else confidence,),
+                    (span[1] - span[0] if background else confidence or 0,),
                 )
 
 

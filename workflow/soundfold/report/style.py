@@ -7,8 +7,21 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-# Okabe and Ito's colours, which people with colour blindness can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F3C8D", "#8C6D31")
+# The first six are Okabe and Ito's, which people with colour blindness can tell apart.
+COLOURS = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+    "#7F3C8D",
+    "#8C6D31",
+    "#111827",
+    "#9CA000",
+    "#E11D48",
+    "#94A3B8",
+)
 GREY = "#6B7280"
 LONGEST_LABEL = 28
 # No dates, so that the same results give the same bytes.
