@@ -127,22 +127,20 @@ def count_frames(
     return count_labels(truth, predicted, len(classes), loss=loss), _confusion(truth, predicted, len(classes))
 
 
-def largest_class_measure(
-    tested: Sequence[Recording], everything: Sequence[Recording], classes: Sequence[str]
-) -> Measure:
-    """Always the class that is largest in each fold's training data, with the class shares as its probabilities."""
-    seconds: dict[str, Counter[str]] = defaultdict(Counter)
-    for recording in everything:
-        seconds[recording.fold].update(class_seconds(recording, background=classes[0]))
-    shares = {}
-    for fold in seconds:
-        trained = np.array([sum(own[label] for other, own in seconds.items() if other != fold) for label in classes])
-        shares[fold] = trained / max(trained.sum(), 1e-9)
-    rows = []
+def largest_class_measure(tested: Sequence[Recording], classes: Sequence[str]) -> Measure:
+    """The best constant answer on the scored data, with the class shares as its probabilities.
+
+    It is a bar to clear, not a system. Taken from each fold's training data it would flatter: holding
+    out a singer's song makes another singer the largest class, and that answer is always wrong.
+    """
+    seconds: Counter[str] = Counter()
     for recording in tested:
-        own, duration = shares[recording.fold], recording.audio.seconds
-        probabilities = np.broadcast_to(own, (max(1, round(BASELINE_CLOCK.frames_in(duration))), len(classes)))
-        always = [Event(0.0, duration, classes[own.argmax()])]
+        seconds.update(class_seconds(recording, background=classes[0]))
+    shares, rows = np.array([seconds[label] for label in classes]) / seconds.total(), []
+    for recording in tested:
+        duration = recording.audio.seconds
+        probabilities = np.broadcast_to(shares, (max(1, round(BASELINE_CLOCK.frames_in(duration))), len(classes)))
+        always = [Event(0.0, duration, classes[shares.argmax()])]
         rows.append(count_frames(recording, always, probabilities, classes, BASELINE_CLOCK)[0])
     return Measure("frame_", stacked(rows), frame_ratios, label_details)
 

@@ -32,7 +32,7 @@ def evaluate(
     folds, groups = [recording.fold for recording in tested], [recording.group for recording in tested]
     runs = {name: _run(system, kind, tested, classes, scoring) for name, system in systems.items() if tested}
     if kind == "segments":
-        runs[BASELINE] = Run([largest_class_measure(tested, recordings, classes)])
+        runs[BASELINE] = Run([largest_class_measure(tested, classes)])
 
     present = {event.label for recording in tested for event in reviewed_events(recording.events, recording)}
     if not tested:
