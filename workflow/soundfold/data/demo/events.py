@@ -50,12 +50,12 @@ def gunshot(studio: Studio) -> np.ndarray:
 
 
 def voice(studio: Studio) -> np.ndarray:
-    pitch = studio.between(95, 290)
+    pitch = studio.between(95, 420)
 
     def syllable(part: Studio) -> np.ndarray:
         return part.buzz(pitch * (1 + 0.15 * part.wander(5)), part.vowel(0.85 + pitch / 900)) * part.swell()
 
-    return repeated(studio, syllable, (0.12, 0.35), (0, 0.06))
+    return repeated(studio, syllable, (0.12, 0.6), (0, 0.06))
 
 
 def bird(studio: Studio) -> np.ndarray:

@@ -41,7 +41,7 @@ def _scene(studio: Studio, *, scene: str, place: int, busy: bool) -> np.ndarray:
     track = studio.noise(centre * 2 ** site.uniform(-1, 1), site.uniform(1.0, 2.0)) * (1 + heave * studio.wander(0.7))
     for _ in range(studio.rng.poisson(0.35 * studio.seconds) if busy else 0):
         sound = EVENTS[happenings[studio.rng.integers(len(happenings))]](studio.part(studio.between(0.4, 1.5)))
-        studio.lay(track, unit(sound) * studio.between(0.2, 0.9), studio.between(0, studio.seconds))
+        studio.lay(track, unit(sound) * studio.between(0.3, 1.3), studio.between(0, studio.seconds))
     return track
 
 
