@@ -18,5 +18,9 @@ include: "workflow/rules/new_audio.smk"
 include: "workflow/rules/results.smk"
 
 
+onstart:
+    survive_sigterm()
+
+
 onsuccess:
     finish()

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
+from functools import partial
 
 import pytest
 
@@ -203,18 +204,34 @@ def test_stage_targets_and_prune(project):
     assert (project / TARGET).exists()
 
 
+def interrupt(project, how, *, when, cores):
+    """Send a signal to a run and all its jobs, as a terminal or a scheduler does."""
+
+    def like_a_terminal():
+        os.setsid()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a test run in the background would ignore it
+
+    command = snakemake_command(TARGET, cores=cores)
+    run = subprocess.Popen(command, cwd=project, preexec_fn=like_a_terminal, stderr=subprocess.DEVNULL)
+    try:
+        while not when():
+            assert run.poll() is None
+            time.sleep(0.005)
+        os.killpg(run.pid, how)
+        run.wait(timeout=60)
+    finally:
+        run.kill()
+    if how == signal.SIGKILL:
+        snakemake(project, "--unlock")
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_run_resumes(project, how):
     shutil.rmtree(project / "results")
-    command = snakemake_command(TARGET, cores=1)
-    with subprocess.Popen(command, cwd=project, start_new_session=True, stderr=subprocess.DEVNULL) as run:
-        while not (kept := snapshot(project, "results/_store/train/[!.]*.h5")):
-            assert run.poll() is None
-            time.sleep(0.02)
-        os.killpg(run.pid, how)
+    trained = partial(snapshot, project, "results/_store/train/[!.]*.h5")
+    interrupt(project, how, when=trained, cores=1)
+    kept = trained()
     assert not (project / TARGET).exists()
-    if how == signal.SIGKILL:
-        snakemake(project, "--unlock")
     rerun(project)
     assert kept.items() <= snapshot(project, WEIGHTS).items()
 
@@ -239,15 +256,8 @@ def test_a_run_killed_at_a_random_moment_resumes(project, seed):
         shutil.rmtree(project / folder)
     # The moment is counted in files, so that it falls inside the run on any machine.
     moment = random.Random(seed).randrange(1, 75)
-    with subprocess.Popen(
-        snakemake_command(TARGET), cwd=project, start_new_session=True, stderr=subprocess.DEVNULL
-    ) as run:
-        while sum(len(files) for _, _, files in os.walk(project / "results")) < moment:
-            assert run.poll() is None
-            time.sleep(0.002)
-        os.killpg(run.pid, how)
-    if how == signal.SIGKILL:
-        snakemake(project, "--unlock")
+    results = project / "results"
+    interrupt(project, how, when=lambda: sum(len(files) for *_, files in os.walk(results)) >= moment, cores=2)
     snakemake(project, TARGET)
     assert (project / TARGET).read_text() == expected
 

@@ -1,5 +1,6 @@
 import os
 import sys
+import threading
 from functools import cache
 from pathlib import Path
 
@@ -82,6 +83,11 @@ def result_source(wildcards):
 
 def result_record(wildcards):
     return plan().record(wildcards.task, wildcards.name)
+
+
+def survive_sigterm():
+    # Snakemake's SIGTERM handler takes this lock, and hangs for good if its own thread holds it just then.
+    workflow.scheduler._lock = threading.RLock()
 
 
 def finish():
