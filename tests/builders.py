@@ -141,7 +141,9 @@ def snakemake_command(*arguments, checkout=CHECKOUT, cores=2):
 
 
 def finished(command, folder, *, ok=True, **options):
-    run = subprocess.run(command, cwd=folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=600, **options)
+    run = subprocess.run(
+        command, cwd=folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=600, **options
+    )
     assert (run.returncode == 0) == ok, run.stdout
     assert "Traceback" not in run.stdout, run.stdout
     return run.stdout

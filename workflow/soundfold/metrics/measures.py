@@ -1,6 +1,6 @@
 """Which metrics each kind of task gets, and from which counts."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
