@@ -18,6 +18,7 @@ def project(folder, preset, systems):
         for index in range(2):
             song(folder / f"songs/{singer}/{index}.wav", singer)
     song(folder / "other/hum/labelled.wav", "hum")
+    song(folder / "other/hum/0.wav", "hum")  # the same audio as a training song
     song(folder / "other/whistle/stranger.wav", "whistle")
     song(folder / "other/hum/$x^2$ unlabelled.wav", "hum", labelled=False)
     settings = {"thesis": {"features": {"sample_rate": 8000}, "model": {"learning_rate": 0.01}}}
@@ -50,7 +51,7 @@ def test_alien_data_gets_textgrids_figures_and_scores(tmp_path):
     marks = read_annotation(folder / "hum/$x^2$ unlabelled.TextGrid").marks
     assert [mark[2:4] for mark in marks if mark.label == "hum"] == [pytest.approx(line, abs=0.1) for line in LINES]
     assert "instrumental" not in {mark.label for mark in marks}
-    assert len(list(folder.rglob("*.png"))) == len(list(folder.rglob("*.pdf"))) == 3
+    assert len(list(folder.rglob("*.png"))) == len(list(folder.rglob("*.pdf"))) == 4
     by_file = {
         row["group"]: float(row["value"])
         for row in read_rows(folder / "metrics_by_group.tsv")

@@ -6,12 +6,14 @@ from soundfold.config.task import Alien, Predict
 from soundfold.data.alien import alien_recordings
 from soundfold.detection.analysis import find_audio, outcome_name
 from soundfold.digests import digest, source_digest
+from soundfold.errors import some
 from soundfold.layout import memory, stored
 from soundfold.plan import costs
 from soundfold.plan.graph import Job, Made, Rows
 from soundfold.plan.models import batches
 from soundfold.plan.splits import random_frame_split
 from soundfold.plan.task import TaskPlan
+from soundfold.progress import log
 
 BYTES_A_SECOND = 32_000  # a guess at audio's length from its size, between MP3 and WAV
 
@@ -49,6 +51,10 @@ def exported_data(plan: TaskPlan) -> Made:
 def alien_data(plan: TaskPlan, alien: Alien, name: str) -> Made:
     task, bundle = plan.task, plan.bundle(plan.all_data, name)
     recordings = alien_recordings(task, alien.root, plan.catalogue.classes, memory(task.name) / "audio.json")
+    heard = {each.audio.digest for each in plan.all_data.trained}
+    if familiar := [each.name for each in recordings if each.reviewed and each.audio.digest in heard]:
+        log.info(f"{task.name}: note: not scored as alien data, since the model trains on them: {some(familiar)}.")
+        recordings = [each._replace(reviewed=()) if each.audio.digest in heard else each for each in recordings]
     content = [(each.name, each.audio.digest, *each[2:]) for each in recordings]
     view = (alien.root.name, alien.model_dump(exclude={"root"}))
     path = stored(
