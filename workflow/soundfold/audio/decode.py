@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import soundfile
@@ -157,11 +157,13 @@ def _opened(path: str | Path, *, seek: float = 0) -> Iterator[Stream]:
 def _opened_by_ffmpeg(path: str | Path) -> Iterator[Stream]:
     import av
 
+    # PyAV 18, the last for Python 3.11, fails on tags that are not UTF-8 unless told; later ones lack the option.
+    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) <= 18 else {}
     try:
         # A file object, and no protocols: neither a name nor a playlist in disguise can reach elsewhere.
         with (
             open(path, "rb") as file,
-            av.open(file, "r", options={"protocol_whitelist": "none"}, metadata_errors="ignore") as container,
+            av.open(file, "r", options={"protocol_whitelist": "none"}, **lenient) as container,
         ):
             if not container.streams.audio or not container.streams.audio[0].rate:
                 raise _unreadable(path, "not readable as audio (no audio track)")
