@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
 import soundfold
@@ -11,7 +12,10 @@ from soundfold.data.spans import intersection
 from soundfold.features.clock import Clock
 from soundfold.layout import feature_file
 from soundfold.models import gmm, mlp
+from soundfold.models.diagonal_em import fit_diagonal
 from soundfold.models.fitted import Fitted
+from soundfold.models.gaussians import slopes_of
+from soundfold.models.kmeans import cluster
 from soundfold.models.normalizer import Normalizer
 from soundfold.models.scoring import scorer
 from soundfold.models.targets import UNKNOWN, frame_targets
@@ -71,6 +75,31 @@ def test_mixture_scores_equal_scikit_learns(covariance, silent):
     np.testing.assert_allclose(scores_of(weights, data.frames), expected[0] - expected[1], atol=0.02)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_k_means_finds_scikit_learns_clusters(seed):
+    frames = np.random.default_rng(seed).gamma(2, size=(5000, 6)).astype(np.float32)
+    expected = KMeans(7, n_init=1, random_state=seed).fit(frames.astype(float)).labels_
+    assert np.mean(cluster(frames, 7, np.random.RandomState(seed)) == expected) > 0.999
+
+
+@pytest.mark.parametrize("starts", [1, 3])
+def test_em_stops_where_scikit_learns_does_and_keeps_the_best_start(starts):
+    frames = np.random.default_rng(1).gamma(2, size=(3000, 4)).astype(np.float32)
+    expected = GaussianMixture(6, covariance_type="diag", n_init=starts, random_state=0).fit(frames.astype(float))
+    mixture = fit_diagonal(frames, 6, Gmm(starts=starts, iterations=100))
+    for name, ours in mixture._asdict().items():
+        theirs = getattr(expected, f"{name}_")[expected.weights_.argsort()]
+        np.testing.assert_allclose(ours[mixture.weights.argsort()], theirs, atol=1e-3)
+
+
+@pytest.mark.parametrize(("distinct", "components"), [(1, 1), (1, 4), (2, 4), (4, 4)])
+def test_a_mixture_of_few_distinct_frames_tells_them_from_others(distinct, components):
+    frames = np.repeat(np.arange(distinct, dtype=np.float32), 6).reshape(-1, 2) + 3
+    mixture = fit_diagonal(frames, components, Gmm())
+    assert sorted(mixture.means[mixture.weights > 0.01, 0].round(4)) == list(range(3, 3 + distinct))
+    assert np.isfinite(slopes_of(mixture)).all()
+
+
 def test_early_stopping_keeps_the_best_weights():
     training, validation = blobs(4), blobs(4, seed=1)
     weights = mlp.fit(
@@ -124,7 +153,7 @@ def test_training_data_past_its_budget_is_sampled_and_keeps_the_rare_class(tmp_p
         write_rows(tmp_path / f"data/{name}.txt", [(200, 201, "rare")] * (name == "b"))
     recordings, features = catalogue(tmp_path / "data").recordings, LogMel(sample_rate=8000)
     for each in recordings:
-        compute_features(tmp_path / feature_file("store", each.audio.digest), recording=each, features=features)
+        compute_features(tmp_path / feature_file("store", each.audio.digest), recording=each, kinds=[features], index=0)
     loader = Loader(str(tmp_path / "store"), identity(40), ["rare"], "events", Clock.of(features))
     everything, sample, again = (loader.load(recordings, margin=2, megabytes=size, seed=0) for size in (100, 1, 1))
     assert len(everything.labelled) == 3 * 15001

@@ -3,13 +3,12 @@
 import warnings
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.mixture import GaussianMixture
 
 from soundfold.config.base import Kind
 from soundfold.config.system import Gmm
-from soundfold.models.blocked_em import BlockedMixture
+from soundfold.models.diagonal_em import fit_diagonal
 from soundfold.models.fitted import Weights
+from soundfold.models.gaussians import Mixture
 from soundfold.models.training_set import TrainingSet
 from soundfold.progress import progress
 
@@ -28,15 +27,18 @@ def fit(training: TrainingSet, validation: TrainingSet, settings: Gmm, kind: Kin
     for index, (column, state) in enumerate(progress(wanted, len(wanted), "mixtures")):
         frames = training.frames[training.targets[:, column] == state]
         if len(frames) > 1:
-            mixture = _fit_mixture(frames, settings)
-            arrays |= {f"{name}_{index}": getattr(mixture, f"{name}_") for name in ("weights", "means", "covariances")}
+            fit_one = fit_diagonal if settings.covariance == "diag" else _fit_other
+            mixture = fit_one(frames, min(settings.components, len(frames)), settings)
+            arrays |= {f"{name}_{index}": array for name, array in mixture._asdict().items()}
     return Weights("mixtures", arrays, {"mixtures": len(wanted), "log": True})
 
 
-def _fit_mixture(frames: np.ndarray, settings: Gmm) -> GaussianMixture:
-    diagonal = settings.covariance == "diag"
-    mixture = (BlockedMixture if diagonal else GaussianMixture)(
-        min(settings.components, len(frames)),
+def _fit_other(frames: np.ndarray, components: int, settings: Gmm) -> Mixture:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.mixture import GaussianMixture
+
+    mixture = GaussianMixture(
+        components,
         covariance_type=settings.covariance,
         tol=settings.tolerance,
         reg_covar=settings.variance_floor,
@@ -46,4 +48,5 @@ def _fit_mixture(frames: np.ndarray, settings: Gmm) -> GaussianMixture:
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the limit on iterations is part of the recipe
-        return mixture.fit(frames if diagonal else frames.astype(np.float64))
+        mixture.fit(frames.astype(np.float64))
+    return Mixture(mixture.weights_, mixture.means_, mixture.covariances_)

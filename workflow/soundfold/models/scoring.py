@@ -7,6 +7,7 @@ import numpy as np
 from soundfold.features.streams import locally
 from soundfold.models.cnn_input import channels
 from soundfold.models.fitted import Fitted, Weights
+from soundfold.models.gaussians import Mixture, slopes_of, terms_of
 from soundfold.models.probability import log_sum_exp, sigmoid
 
 Scorer = Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]
@@ -106,10 +107,8 @@ def _mixtures(model: Fitted) -> Callable[[np.ndarray], np.ndarray]:
     mixtures = [_log_likelihood(weights, index) for index in range(weights.facts["mixtures"])]
 
     def score(frames: np.ndarray) -> np.ndarray:
-        exact = model.normalizer.apply(frames).astype(
-            np.float64
-        )  # a component on digital silence has a variance of 1e-6
-        terms = np.hstack([exact, exact**2])
+        # A component on digital silence has a variance of 1e-6, which is beyond float32.
+        terms = terms_of(model.normalizer.apply(frames), np.float64)
         values = np.stack([mixture(terms) for mixture in mixtures], axis=1)
         if exclusive:
             return (values - log_sum_exp(values)[:, None]).astype(np.float32)
@@ -120,25 +119,19 @@ def _mixtures(model: Fitted) -> Callable[[np.ndarray], np.ndarray]:
 
 
 def _log_likelihood(weights: Weights, index: int) -> Callable[[np.ndarray], np.ndarray]:
-    """Of one mixture, as a function of frames and their squares, side by side."""
+    """Of one mixture, as a function of the frames' terms."""
     if f"weights_{index}" not in weights.arrays:
-        return lambda terms: np.full(len(terms), UNSEEN_LOG_LIKELIHOOD)
-    shares, means, spread = (
-        weights.arrays[f"{name}_{index}"].astype(np.float64) for name in ("weights", "means", "covariances")
-    )
-    size = means.shape[1]
-    constant = np.log(shares) - size / 2 * np.log(2 * np.pi)
-    if spread.ndim == 3:
-        whiteners = np.linalg.inv(np.linalg.cholesky(spread))
-        constant -= np.linalg.slogdet(spread)[1] / 2
+        return lambda terms: np.full(terms.shape[1], UNSEEN_LOG_LIKELIHOOD)
+    shares, means, spread = (weights.arrays[f"{name}_{index}"].astype(np.float64) for name in Mixture._fields)
+    if spread.ndim < 3:
+        slopes = slopes_of(Mixture(shares, means, np.broadcast_to(spread.reshape(len(means), -1), means.shape)))
+        return lambda terms: log_sum_exp((slopes @ terms).T)
+    size, whiteners = means.shape[1], np.linalg.inv(np.linalg.cholesky(spread))
+    constant = np.log(shares) - (size * np.log(2 * np.pi) + np.linalg.slogdet(spread)[1]) / 2
 
-        def full(terms: np.ndarray) -> np.ndarray:
-            pairs = zip(means, whiteners, strict=True)
-            distances = [np.square((terms[:, :size] - mean) @ whitener.T).sum(axis=1) for mean, whitener in pairs]
-            return log_sum_exp(constant - np.stack(distances, axis=1) / 2)
+    def full(terms: np.ndarray) -> np.ndarray:
+        pairs = zip(means, whiteners, strict=True)
+        distances = [np.square((terms[1 : 1 + size].T - mean) @ whitener.T).sum(axis=1) for mean, whitener in pairs]
+        return log_sum_exp(constant - np.stack(distances, axis=1) / 2)
 
-        return full
-    variances = np.broadcast_to(spread.reshape(len(means), -1), means.shape)
-    constant -= (np.log(variances) + means**2 / variances).sum(axis=1) / 2
-    slopes = np.hstack([means / variances, -0.5 / variances])
-    return lambda terms: log_sum_exp((slopes @ terms.T).T + constant)
+    return full

@@ -34,17 +34,10 @@ def training(system: System, audio_seconds: float, classes: int) -> Cost:
     frames = min(audio_seconds * features.sample_rate / features.hop, model.max_training_mb * 2**20 / frame_bytes)
     data_mb = frames * frame_bytes / 2**20
     if model.type == "gmm":
-        # k-means copies the frames twice; other covariances than diagonal ones also work in float64, unblocked.
-        copies = 1 if model.covariance == "diag" else 4
-        working_mb = copies * frames * 8 * (features.size + model.components) / 2**20
-        work = (
-            frames
-            * model.iterations
-            * model.starts
-            * model.components
-            / 16
-            * (2 * classes if classes < 10 else classes)
-        )
+        # scikit-learn, which fits the other covariances, works in float64 on all frames at once.
+        working_mb = frames * (80 if model.covariance == "diag" else 32 * (features.size + model.components)) / 2**20
+        # A class's negative mixture sees nearly all frames.
+        work = frames * classes * model.iterations * model.starts * model.components / 8
         return {"mem_mb": 300 + 2 * data_mb + working_mb, "seconds": 30 + work / 200_000}
     if model.type == "cnn":
         steps = model.steps or model.step_range[1]
