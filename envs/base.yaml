@@ -16,7 +16,6 @@ dependencies:
       - chardet>=7.8
       - onnxruntime>=1.20
       - python-calamine>=0.4
-      - python-speech-features>=0.6
       - soundfile>=0.13
       - soxr>=0.5
       - xxhash>=3.5

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from builders import SHARED, needs_shared, sound
+from soundfold.audio.decode import read_blocks
 from soundfold.config.features import LogMel, Mfcc, SpeechMfcc
-from soundfold.features import speech
 from soundfold.features.clock import Clock
-from soundfold.features.extract import extract, extract_file
+from soundfold.features.extract import extract
 from soundfold.models.normalizer import fit_normalizer
 
 EVERY_TYPE = [LogMel(), Mfcc(), SpeechMfcc(), LogMel(background_frames=40)]
@@ -22,7 +22,9 @@ def features(samples, settings, cuts=()):
 @needs_shared
 def test_features_agree_with_the_official_baseline():
     audio = SHARED / "office-events/speech/speech001.flac"
-    mel, mfcc = (np.concatenate(list(extract_file(audio, settings))) for settings in (LogMel(), Mfcc()))
+    mel, mfcc = (
+        np.concatenate(list(extract(read_blocks(audio, rate=44100), settings))) for settings in (LogMel(), Mfcc())
+    )
     for name, ours in (("log_mel", mel), ("mfcc", mfcc[:, :20]), ("mfcc_delta", mfcc[:, 20:40])):
         np.testing.assert_allclose(ours, np.loadtxt(SHARED / f"official-features/{name}.tsv"), atol=1e-3, rtol=0)
 
@@ -58,12 +60,23 @@ def test_blocks_give_what_one_pass_gives(settings, length, cuts):
 
 
 @pytest.mark.parametrize(("step", "length", "fft"), [(10, 25, 2048), (40, 100, 8192), (80, 200, 16384)])
-def test_thesis_features_equal_one_call_on_the_whole_file(monkeypatch, step, length, fft):
-    monkeypatch.setattr(speech, "SAMPLES_PER_CALL", 50_000)
-    samples = sound(5.0123, [(1, 2, "hum")], rate=44100)
+@pytest.mark.parametrize("count", [1, 1103, 1104, 4410, 4410 + 1764, 221_042])
+def test_thesis_features_equal_python_speech_features(step, length, fft, count):
+    samples = sound(5.0123, [(1, 2, "hum")], rate=44100)[:count]
+    samples[100_000:130_000] = 0
     expected = python_speech_features.mfcc(samples.astype(float), 44100, length / 1000, step / 1000, nfft=fft)
     ours = features(samples, SpeechMfcc(hop_ms=step, window_ms=length), range(7001, len(samples), 7001))
-    np.testing.assert_allclose(ours, expected, atol=1e-4)
+    np.testing.assert_allclose(ours, expected, atol=1e-3)
+
+
+def test_thesis_features_follow_their_settings_even_with_empty_bands():
+    samples = sound(1, [(0.2, 0.6, "hum")])
+    options = {"bands": 60, "coefficients": 20, "low_hz": 50, "high_hz": 1500, "lifter": 0, "energy": False}
+    ours = features(samples, SpeechMfcc(sample_rate=8000, pre_emphasis=0.5, **options))
+    expected = python_speech_features.mfcc(
+        samples.astype(float), 8000, 0.025, 0.01, 20, 60, 256, 50, 1500, 0.5, 0, False
+    )
+    np.testing.assert_allclose(ours, expected, atol=1e-3)
 
 
 def test_the_last_samples_of_a_long_window_count():

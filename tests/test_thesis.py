@@ -31,7 +31,8 @@ def project(folder, preset, systems):
 def test_a_grid_shares_features_and_training_jobs_and_shows_both_protocols(tmp_path):
     systems = ["thesis_40_100_3", "thesis_40_100_13", "thesis_80_200_13"]
     rows = read_rows(make(project(tmp_path, "singing", systems), "t", "thesis_table.tsv", ran=(ran := [])))
-    assert [sum(word in title for title in ran) for word in ("features", "train")] == [2, 3]
+    assert [sum(word in title for title in ran) for word in ("features", "train")] == [1, 3]
+    assert len(list(tmp_path.glob("results/_store/features/*"))) == 2
     assert [(row["step_ms"], row["length_ms"], row["hidden"]) for row in rows] == [
         tuple(name.split("_")[1:]) for name in systems
     ]

@@ -129,7 +129,7 @@ def test_a_file_that_changes_after_planning_leaves_no_features(tmp_path):
     recording = catalogue(event_data(tmp_path / "data")).recordings[0]
     write_audio(tmp_path / "data" / recording.name, seed=77)
     with pytest.raises(InputError, match="changed after the run was planned"):
-        compute_features(tmp_path / "store/x.h5", recording=recording, features=LogMel())
+        compute_features(tmp_path / "store/x.h5", recording=recording, kinds=[LogMel()], index=0)
     assert not os.listdir(tmp_path / "store")
 
 
@@ -138,3 +138,23 @@ def test_every_rule_has_its_script():
     for script in (CHECKOUT / "scripts").glob("*.py"):
         assert f"rule {script.stem}:" in rules
         assert f"scripts/{script.name}" in rules
+
+
+def test_a_file_is_decoded_once_for_all_its_features(tmp_path, monkeypatch):
+    from soundfold.stages import features
+
+    decoded, read_blocks = [], features.read_blocks
+    monkeypatch.setattr(features, "read_blocks", lambda path, **how: decoded.append(path) or read_blocks(path, **how))
+    event_data(tmp_path / "data")
+    task = {"preset": "task3", "data": {"root": str(tmp_path / "data")}, "settings": quick()}
+    write_config(tmp_path / "together", t=task)
+    together = read_rows(make(tmp_path / "together", "t", "features.tsv"))
+    assert (len(together), len(decoded)) == (36, 12)
+
+    write_config(tmp_path / "alone", t=task | {"systems": ["cnn"]})
+    for row in read_rows(make(tmp_path / "alone", "t", "features.tsv")):
+        with (
+            h5py.File(tmp_path / "alone" / row["hdf5"]) as one,
+            h5py.File(tmp_path / "together" / row["hdf5"]) as other,
+        ):
+            np.testing.assert_array_equal(one["features"], other["features"])

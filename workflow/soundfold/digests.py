@@ -8,7 +8,7 @@ import xxhash
 
 PACKAGE = Path(__file__).parent
 # These shape no product: settings enter a digest by value, and the others only talk or move bytes.
-WITHOUT_EFFECT = ("config", "digests", "errors", "files", "layout", "progress")
+WITHOUT_EFFECT = ("config", "digests", "errors", "files", "garbage", "layout", "progress")
 IMPORT = re.compile(rb"^ *from soundfold\.([\w.]+) import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
 
 

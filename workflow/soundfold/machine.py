@@ -6,7 +6,7 @@ import platform
 from soundfold import __version__
 
 LIBRARIES = (
-    "av", "h5py", "keras", "numpy", "onnxruntime", "python-speech-features", "scikit-learn", "soundfile", "soxr",
+    "av", "h5py", "keras", "numpy", "onnxruntime", "scikit-learn", "soundfile", "soxr",
     "tensorflow", "tensorflow-cpu",
 )  # fmt: skip
 

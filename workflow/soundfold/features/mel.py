@@ -8,10 +8,10 @@ import numpy as np
 
 from soundfold.config.features import LogMel, Mel, Mfcc
 from soundfold.features.background import with_background
-from soundfold.features.streams import locally, mirrored, windows
+from soundfold.features.spectra import band_sums, cosine_basis
+from soundfold.features.streams import locally, mirrored
 
 SAMPLE_OFFSET = 2**-52
-VALUES_PER_FFT_CALL = 2**17  # stays in the processor's cache
 FRAMES_PER_BLOCK = 8192
 SPOOL_BYTES = 2**24
 
@@ -47,21 +47,9 @@ def delta(values: np.ndarray, width: int) -> np.ndarray:
 
 def mel_bands(samples: Iterable[np.ndarray], settings: Mel) -> Iterator[np.ndarray]:
     """Blocks of [frames, bands]. Frame t is centred on sample t * hop."""
-    size, taper, bank = settings.window, _taper(settings), filter_bank(settings)
-    rows = max(1, VALUES_PER_FFT_CALL // settings.fft)
-    # The zeros that fill the FFT all go behind the window: a shift leaves magnitudes as they are.
-    buffer = np.zeros((rows, settings.fft), np.float32)
-    before = settings.fft // 2 - (settings.fft - size) // 2
-    for frames in windows(mirrored(samples, before, size - before), size=size, hop=settings.hop):
-        bands = np.empty((len(frames), settings.bands), np.float32)
-        for start in range(0, len(frames), rows):
-            some = frames[start : start + rows]
-            np.einsum("ij,j->ij", some, taper, out=buffer[: len(some), :size])
-            # With this norm NumPy computes in float32, which is several times faster. The taper undoes it.
-            spectrum = np.abs(np.fft.rfft(buffer[: len(some)], norm="forward"))
-            np.matmul(
-                spectrum if settings.power == 1 else spectrum**settings.power, bank, out=bands[start : start + rows]
-            )
+    before = settings.fft // 2 - (settings.fft - settings.window) // 2
+    padded = mirrored(samples, before, settings.window - before)
+    for bands in band_sums(padded, settings, taper=_taper(settings), power=settings.power, bank=filter_bank(settings)):
         yield np.maximum(bands, _silence(settings))
 
 
@@ -85,14 +73,8 @@ def filter_bank(settings: Mel) -> np.ndarray:
 
 
 @cache
-def cosine_basis(bands: int, coefficients: int) -> np.ndarray:
-    """The orthonormal DCT-II as a matrix, [bands, coefficients]."""
-    basis = np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(coefficients)))
-    return (basis / np.linalg.norm(basis, axis=0)).astype(np.float32)
-
-
-@cache
 def _taper(settings: Mel) -> np.ndarray:
+    """Times the size of the transform, which `band_sums` divides by."""
     shape = np.hamming if settings.window_shape == "hamming" else np.hanning
     return (settings.fft * shape(settings.window + 1)[:-1]).astype(np.float32)
 

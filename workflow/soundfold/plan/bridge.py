@@ -5,7 +5,6 @@ receipt has the same old mtime, so that none ever looks newer than another. A re
 name is copied again when its record shows that it came from another source.
 """
 
-import gc
 import json
 import math
 import os
@@ -21,6 +20,7 @@ from soundfold.config.layers import Layer
 from soundfold.config.loading import load_config
 from soundfold.errors import InputError
 from soundfold.files import write_text
+from soundfold.garbage import uncollected
 from soundfold.layout import RESULTS, STORE, stored
 from soundfold.machine import usable_cores
 from soundfold.plan.graph import Job
@@ -127,7 +127,9 @@ class Bridge:
             "minutes": 10 + math.ceil(job.seconds / 60),
             "redo": bool(forced) and (job.finished or job.rule in forced or EVERY_RULE in forced),
         }
-        work = {"rows": job.rows.path, "shared": job.shared, "products": list(job.products.items())}
+        work: dict[str, Any] = {"products": []}
+        if forced or not job.finished:
+            work = {"rows": job.rows.path, "shared": job.shared, "products": list(job.products.items())}
         lines = (json.dumps(part, default=lambda settings: settings.model_dump(mode="json")) for part in (head, work))
         write_text(Path(self.spec(job.digest)), "\n".join(lines))
 
@@ -135,11 +137,8 @@ class Bridge:
 @contextmanager
 def _planning() -> Iterator[None]:
     """A refusal ends the process, as Snakemake would wrap any exception from an input function in a traceback."""
-    gc.disable()  # it would walk through every row again and again, for a quarter of the time
     try:
-        yield
+        with uncollected():
+            yield
     except (InputError, OSError) as error:
         sys.exit(f"soundfold: {error}")
-    finally:
-        gc.freeze()
-        gc.enable()

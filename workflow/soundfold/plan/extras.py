@@ -9,8 +9,8 @@ from soundfold.digests import digest, source_digest
 from soundfold.errors import some
 from soundfold.layout import memory, stored
 from soundfold.plan import costs
+from soundfold.plan.batches import batches
 from soundfold.plan.graph import Job, Made, Rows
-from soundfold.plan.models import batches
 from soundfold.plan.splits import random_frame_split
 from soundfold.plan.task import TaskPlan
 from soundfold.progress import log
@@ -44,7 +44,7 @@ def submission(plan: TaskPlan, name: str) -> Made:
 
 def exported_data(plan: TaskPlan) -> Made:
     return plan.single(
-        "export", "export the audio", {"kind": plan.task.kind}, plan.models.render_jobs, with_recordings=True
+        "export", "export the audio", {"kind": plan.task.kind}, plan.models.features.render_jobs, with_recordings=True
     )
 
 
@@ -100,7 +100,7 @@ def detections(plan: TaskPlan, predict: Predict, name: str) -> Made:
             [bundle.job],
             **costs.extracting(4 * sum(map(seconds.__getitem__, batch))),
         )
-        for batch in batches(list(audio), list(seconds.values()), plan.models.cores)
+        for batch in batches(list(audio), list(seconds.values()), plan.models.features.cores)
     ]
     arguments = {
         "outcomes": outcomes,

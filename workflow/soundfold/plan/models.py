@@ -1,29 +1,25 @@
-"""The jobs from audio to trained models. Each digest covers exactly what its product depends on."""
+"""The jobs from features to trained models. Each digest covers exactly what its product depends on."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from soundfold.config.features import Features
 from soundfold.config.system import Model, System
 from soundfold.config.task import Task
-from soundfold.data.catalogue import Audio, Catalogue
+from soundfold.data.catalogue import Catalogue
 from soundfold.data.spans import length
 from soundfold.data.survey import fitted_features
 from soundfold.digests import digest, file_digest, source_digest
 from soundfold.files import check_size
-from soundfold.layout import feature_file, stored
+from soundfold.layout import stored
 from soundfold.plan import costs
+from soundfold.plan.features import FeaturePlan, features_digest
 from soundfold.plan.graph import Job, Made, Rows
 from soundfold.plan.memo import remembered
-from soundfold.plan.splits import Split
+from soundfold.plan.splits import Split, fold_split
 
-MOST_FILES_IN_BATCH = 1000
-LEAST_SECONDS_IN_BATCH, MOST_SECONDS_IN_BATCH = 300, 20 * 3600
 Classes = tuple[str, ...]
-Item = TypeVar("Item")
 
 
 class Part(NamedTuple):
@@ -35,50 +31,33 @@ class Part(NamedTuple):
 
 class ModelPlan:
     def __init__(self, task: Task, catalogue: Catalogue, *, feature_store: str, cores: int) -> None:
-        self.task, self.catalogue, self.feature_store, self.cores = task, catalogue, feature_store, cores
-        self.rows = Rows(catalogue.recordings)
+        self.task, self.catalogue, self.rows = task, catalogue, Rows(catalogue.recordings)
+        self.features = FeaturePlan(task.name, self.rows, store=feature_store, cores=cores)
+        self.splits = {fold: fold_split(self.rows, fold) for fold in catalogue.folds}
         self.family_of = {name: family for family, names in task.families.items() for name in names}
 
-    def folder(self, features: Features) -> str:
-        return f"{self.feature_store}/{_features_digest(features)}"
-
     @cached_property
-    def render_jobs(self) -> list[Job]:
-        generated = {each.audio.path: row for row, each in enumerate(self.rows.recordings) if each.audio.recipe}
-        # Mixtures over one background follow each other, so that it is decoded once.
-        order = sorted(
-            generated.values(), key=lambda row: str((self.rows.recordings[row].audio.recipe or {}).get("background"))
-        )
-        return [
-            Job(
-                "render",
-                f"{self.task.name}: render {len(batch)} files",
-                {self._audio(row).path: {"recording": row} for row in batch},
-                self.rows,
-                **costs.rendering(list(map(self._audio, batch))),
-            )
-            for batch in self._batches(order)
-        ]
+    def users(self) -> dict[Features, list[str]]:
+        """The features that cross-validation needs, and the systems that use each."""
+        users = defaultdict(list)
+        for name in filter(self.is_trained, self.task.systems):
+            for features in dict.fromkeys(self.system(split, name).features for split in self.splits.values()):
+                users[features].append(name)
+        return dict(users)
 
-    @remembered
     def feature_jobs(self, features: Features) -> list[Job]:
-        folder, jobs = self.folder(features), []
-        distinct = {each.audio.digest: row for row, each in enumerate(self.rows.recordings)}
-        for batch in self._batches(list(distinct.values())):
-            products = {feature_file(folder, self._audio(row).digest): {"recording": row} for row in batch}
-            title = f"{self.task.name}: {features.type} features of {len(batch)} files"
-            cost = costs.extracting(sum(self._audio(row).seconds for row in batch))
-            jobs.append(Job("features", title, products, self.rows, {"features": features}, self.render_jobs, **cost))
-        return jobs
+        """They also compute the task's other features at that sample rate."""
+        alike = tuple(other for other in self.users if other.sample_rate == features.sample_rate)
+        return self.features.jobs(alike if features in alike else (features,))
 
     @remembered
     def normalizer(self, split: Split, features: Features, per_class: bool) -> Made:
         classes = list(self.catalogue.classes) if per_class else []
         frames = [(each.audio.digest, each.reviewed, each.sample, per_class and each.classes) for each in split.trained]
         path = stored(
-            "normalizer", digest(_features_digest(features), classes, frames, source_digest("stages.normalizer")), ".h5"
+            "normalizer", digest(features_digest(features), classes, frames, source_digest("stages.normalizer")), ".h5"
         )
-        shared = self.reading(features) | {"recordings": split.training, "per_class": classes}
+        shared = self.features.reading(features) | {"recordings": split.training, "per_class": classes}
         title = f"{self.task.name}: {features.type} normalizer, {split.title}"
         cost = costs.extracting(sum(each.audio.seconds for each in split.trained) / 4)
         return Made(path, Job("normalizer", title, {path: {}}, split.rows, shared, self.feature_jobs(features), **cost))
@@ -111,10 +90,8 @@ class ModelPlan:
                 system = self.system(split, name)
                 normalizer = self.normalizer(split, system.features, system.per_class)
                 source = (source_digest("stages.train", f"models.{system.model.type}"), _identity(system.model))
-                path = stored(
-                    "train", digest(content, self.task.kind, _features_digest(system.features), source), ".h5"
-                )
-                job.products[path] = self.reading(system.features) | {
+                path = stored("train", digest(content, self.task.kind, features_digest(system.features), source), ".h5")
+                job.products[path] = self.features.reading(system.features) | {
                     "normalizer": normalizer.path,
                     "model": system.model,
                 }
@@ -133,22 +110,9 @@ class ModelPlan:
                 sets[classes].append(name)
         return sets
 
-    def reading(self, features: Features) -> dict[str, object]:
-        return {"features": features, "folder": self.folder(features)}
-
     def title(self, verb: str, family: str, split: Split, classes: Classes) -> str:
         only = f", {classes[0]}" if classes != self.catalogue.classes else ""
         return f"{self.task.name}: {verb} {family}, {split.title}{only}"
-
-    def _audio(self, row: int) -> Audio:
-        return self.rows.recordings[row].audio
-
-    def _batches(self, rows: list[int]) -> Iterable[Sequence[int]]:
-        return batches(rows, [self._audio(row).seconds for row in rows], self.cores)
-
-
-def _features_digest(features: Features) -> str:
-    return digest(features, source_digest("stages.features"))
 
 
 def _identity(model: Model) -> object:
@@ -157,20 +121,3 @@ def _identity(model: Model) -> object:
         return model
     check_size(model.file)
     return model.model_dump(exclude={"file"}), file_digest(model.file)
-
-
-def batches(items: Sequence[Item], seconds: Sequence[float], cores: int) -> list[list[Item]]:
-    """Runs of about equal length: enough to keep the cores busy, few enough that start-up does not count."""
-    total = sum(seconds)
-    count = max(
-        min(cores, total // LEAST_SECONDS_IN_BATCH), total / MOST_SECONDS_IN_BATCH, len(items) / MOST_FILES_IN_BATCH, 1
-    )
-    runs, reached = defaultdict(list), 0.0
-    for item, own in zip(items, seconds, strict=True):
-        runs[int((reached + own / 2) / total * math.ceil(count))].append(item)
-        reached += own
-    return [
-        run[start : start + 2 * MOST_FILES_IN_BATCH]
-        for run in runs.values()
-        for start in range(0, len(run), 2 * MOST_FILES_IN_BATCH)
-    ]

@@ -13,11 +13,13 @@ from soundfold.errors import InputError, unknown
 from soundfold.layout import stored
 from soundfold.plan import extras
 from soundfold.plan.graph import Job, Made, with_all_needs
+from soundfold.plan.memo import remembered
 from soundfold.plan.task import TaskPlan
 
 STAGES = ("render", "features", "normalizer", "train", "predict", "decide_tune", "decide", "evaluate")
 
 
+@remembered
 def report(plan: TaskPlan) -> Made:
     task, models, (outcomes, needs) = plan.task, plan.models, plan.outcomes
     _check_choices(plan)
@@ -38,7 +40,7 @@ def report(plan: TaskPlan) -> Made:
     }
     source = source_digest("stages.report"), file_digest(PACKAGE / "report/page.html")
     path = stored("report", digest(arguments, source))
-    needs = [*needs, plan.evaluation.job, *models.render_jobs, *([protocols.job] if protocols else [])]
+    needs = [*needs, plan.evaluation.job, *models.features.render_jobs, *([protocols.job] if protocols else [])]
     receipts: dict[str, list[str]] = defaultdict(list, {stage: [] for stage in STAGES})
     for job in with_all_needs([plan.evaluation.job]):
         receipts[job.rule].append(job.receipt)

@@ -46,7 +46,7 @@ class ScorePlan:
                     weights.job, Job("predict", title, {}, split.rows, {"recordings": rows}, [weights.job], 500)
                 )
                 path = stored("predict", digest(weights.path, content, source_digest("stages.predict")), ".h5")
-                job.products[path] = self.models.reading(features) | {"weights": weights.path}
+                job.products[path] = self.models.features.reading(features) | {"weights": weights.path}
                 job.needs = [*job.needs, *self.models.feature_jobs(features)]
                 job.seconds += costs.extracting(sum(split.rows.recordings[row].audio.seconds for row in rows))[
                     "seconds"
@@ -75,7 +75,7 @@ class ScorePlan:
                 }
                 path = stored("decide_tune", digest(arguments, source_digest("stages.decide_tune")), ".json")
                 validation = {"share": system.model.validation, "seed": system.model.seed}
-                job.products[path] = arguments | self.models.reading(system.features) | validation
+                job.products[path] = arguments | self.models.features.reading(system.features) | validation
                 job.needs = [*job.needs, *self.models.feature_jobs(system.features)]
                 tuned[name].append(Made(path, job))
         return tuned

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from soundfold.config.features import Features
 from soundfold.data import summary
 from soundfold.data.recipes import RECIPE_HEADER, recipe_rows
 from soundfold.digests import digest, source_digest
@@ -31,13 +30,10 @@ def recipe_table(plan: TaskPlan) -> Result:
 
 
 def feature_table(plan: TaskPlan) -> Result:
-    users: dict[Features, list[str]] = {}
-    for name in filter(plan.models.is_trained, plan.task.systems):
-        for features in dict.fromkeys(plan.models.system(split, name).features for split in plan.splits.values()):
-            users.setdefault(features, []).append(name)
+    users = plan.models.users
     audio = {each.name: each.audio.digest for each in plan.rows.recordings}
     rows = [
-        (file, feature_file(plan.models.folder(features), content), features.type, ";".join(names))
+        (file, feature_file(plan.models.features.folder(features), content), features.type, ";".join(names))
         for features, names in users.items()
         for file, content in audio.items()
     ]

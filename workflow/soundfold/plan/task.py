@@ -12,15 +12,14 @@ from soundfold.plan.graph import Arguments, Job, Made
 from soundfold.plan.memo import remembered
 from soundfold.plan.models import ModelPlan
 from soundfold.plan.scores import ScorePlan
-from soundfold.plan.splits import Split, all_data_split, fold_split
+from soundfold.plan.splits import Split, all_data_split
 
 
 class TaskPlan:
     def __init__(self, models: ModelPlan) -> None:
         self.models, self.task, self.catalogue, self.rows = models, models.task, models.catalogue, models.rows
         self.scorers = ScorePlan(models)
-        self.splits = {fold: fold_split(self.rows, fold) for fold in self.catalogue.folds}
-        self.all_data = all_data_split(self.rows)
+        self.splits, self.all_data = models.splits, all_data_split(self.rows)
         recordings = self.catalogue.recordings
         self.cost = costs.tabulating(
             len(recordings), len(self.catalogue.classes), sum(each.audio.seconds for each in recordings)
