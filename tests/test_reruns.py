@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -249,6 +250,33 @@ def test_a_run_that_cannot_write_resumes(project):
     rerun(project)
 
 
+def can_mount():
+    probe = ["unshare", "-rm", "mount", "-t", "tmpfs", "none", "/tmp"]
+    return shutil.which("unshare") and subprocess.run(probe, stderr=subprocess.DEVNULL).returncode == 0
+
+
+FULL_DISK_RUN = """
+mount -t tmpfs -o size=$1 none disk && cp config.yaml disk && cd disk && ln -s ../data data && shift
+"$@" >../full.log 2>&1 && echo finished
+mount -o remount,size=100m .
+"$@" && cp -r results ..
+"""
+
+
+@pytest.mark.skipif(not can_mount(), reason="needs a user namespace, to mount a small disk")
+@pytest.mark.parametrize("seed", range(int(os.getenv("FULL_DISKS", "2"))))
+def test_a_run_that_fills_the_disk_resumes(project, seed):
+    expected = {path: path.read_text() for path in (project / "results/t").rglob("*.tsv")}
+    pages = sum(-(-path.stat().st_size // 4096) for path in snapshot(project / "results"))
+    shutil.rmtree(project / "results")
+    (project / "disk").mkdir()
+    size = 4096 * random.Random(seed).randrange(2, pages)
+    command = ["unshare", "-rm", "sh", "-c", FULL_DISK_RUN, "sh", str(size), *snakemake_command(TARGET)]
+    assert "finished" not in finished(command, project).splitlines()
+    assert "No space left on device" in (project / "full.log").read_text()
+    assert {path: path.read_text() for path in expected} == expected
+
+
 @pytest.mark.parametrize("seed", range(int(os.getenv("KILLED_RUNS", "2"))))
 def test_a_run_killed_at_a_random_moment_resumes(project, seed):
     expected, how = (project / TARGET).read_text(), (signal.SIGKILL, signal.SIGTERM)[seed % 2]
@@ -260,6 +288,24 @@ def test_a_run_killed_at_a_random_moment_resumes(project, seed):
     interrupt(project, how, when=lambda: sum(len(files) for *_, files in os.walk(results)) >= moment, cores=2)
     snakemake(project, TARGET)
     assert (project / TARGET).read_text() == expected
+
+
+def test_jobs_run_side_by_side_only_while_their_memory_fits(project, tmp_path):
+    def most_at_once(machine_mb):
+        shutil.rmtree(project / "results")
+        checkout = copy_checkout(tmp_path / str(machine_mb))
+        with open(checkout / "workflow/soundfold/machine.py", "a") as file:
+            file.write(f"memory_mb = lambda: {machine_mb}\n")
+        running, most = set(), 0
+        for line in snakemake(project, TARGET, checkout=checkout, cores=8).splitlines():
+            if started := re.match(r"Job (\d+): t: train", line):
+                running.add(started[1])
+            elif ended := re.match(r"Finished jobid: (\d+)", line):
+                running.discard(ended[1])
+            most = max(most, len(running))
+        return most
+
+    assert (most_at_once(16_000), most_at_once(1_000), most_at_once(400)) == (2, 1, 1)
 
 
 def test_two_projects_fill_one_feature_store_at_once(project, tmp_path):

@@ -40,13 +40,16 @@ def perform(stage: Stage, *, spec: str, receipt: str, log_file: str) -> None:
     except InputError as error:
         log.error(str(error))
     except Exception as error:
-        traceback.print_exc()
+        # The console first, as a full disk has no room for the log.
         log.error(f"{type(error).__name__}: {error}\nFinished work is kept. Details: {log_file}")
+        traceback.print_exc()
     sys.stdout.flush()
     os._exit(status)  # TensorFlow takes a second to unwind
 
 
 def make_products(stage: Stage, job: dict[str, Any]) -> None:
+    if not job["products"]:  # it had finished, but was killed before Snakemake heard of that
+        return
     rows = Path(job["rows"]).read_bytes().splitlines()
     hints = get_type_hints(stage, include_extras=True)
 
