@@ -1,65 +1,50 @@
-"""Library calls and their peers: python -m benchmarks.calls NAME, in a benchmark project.
+"""Library calls: python -m benchmarks.calls [NAME], in a benchmark project. Without a name, it lists them.
 
-Each function prepares its input and returns the work. Work runs once to warm up, then three times.
+Each function prepares its input and returns the work. That runs once to warm up, then at least three times.
 """
 
+import json
 import statistics
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import soundfold
-from soundfold.audio.decode import read_whole
+from benchmarks import peers
+from benchmarks.inputs import AUDIO, EPOCHS, FRAMES, event_lists, frames, rng, signals
+from benchmarks.peers import Work
 from soundfold.config.features import Features, LogMel, Mfcc, SpeechMfcc
-from soundfold.config.system import Gmm, Mlp
-from soundfold.config.task import Scoring
-from soundfold.data.catalogue import Event
-from soundfold.detection.outputs import SUFFIXES, write_labels
+from soundfold.config.loading import load_config
+from soundfold.config.system import Decision, Gmm, Mlp, Tuning
+from soundfold.config.task import LabelFormat, Scoring
+from soundfold.data.catalogue import Audio, Event, whole
+from soundfold.detection.outputs import write_labels
+from soundfold.features.clock import Clock
 from soundfold.features.extract import extract
 from soundfold.formats.annotations import read_annotation
 from soundfold.metrics.measures import event_measures
 from soundfold.metrics.psds import SCENARIOS, Sweep, Track
 from soundfold.metrics.tables import Run, estimates
-from soundfold.models.normalizer import Normalizer
-from soundfold.models.training_set import TrainingSet
+from soundfold.models import gmm
+from soundfold.models.probability import Scale
+from soundfold.plan.project import Project
+from soundfold.tuning import Scored, tune_events
 
-Work = Callable[[], object]
-AUDIO = sorted(Path("data").rglob("*.wav"))
-CLASSES = list("abcdefghij")
-FRAMES, EPOCHS = 250 * len(AUDIO), 10
-rng = np.random.default_rng()
+LEAST_SECONDS = 1
+LABEL_FILES: dict[LabelFormat, str] = {"raven": "raven.txt", "audacity": "labels.txt", "textgrid": "a.TextGrid"}
+
+
+def planning() -> Work:
+    return lambda: Project(load_config([])).result("cnn", "report.html")
 
 
 def features(settings: Features) -> Work:
-    signals = [read_whole(path, rate=44100) for path in AUDIO]
-    return lambda: [list(extract([signal], settings)) for signal in signals]
-
-
-def librosa_log_mel() -> Work:
-    import librosa
-
-    signals = [read_whole(path, rate=44100) for path in AUDIO]
-    options: dict[str, Any] = {
-        "n_fft": 2048,
-        "win_length": 1764,
-        "hop_length": 882,
-        "window": "hamming",
-        "pad_mode": "reflect",
-    }
-    return lambda: [
-        np.log(librosa.feature.melspectrogram(y=y, sr=44100, n_mels=40, power=1, **options) + 2**-52) for y in signals
-    ]
-
-
-def frames(size: int) -> TrainingSet:
-    targets = (rng.random((FRAMES, 1)) < 0.1).astype(np.int8)
-    values = (rng.normal(size=(FRAMES, size)) + targets).astype(np.float32)
-    return TrainingSet(values, targets, np.array([[0, FRAMES]]), Normalizer(np.zeros(size), np.ones(size)))
+    audio = signals()
+    return lambda: [list(extract([signal], settings)) for signal in audio]
 
 
 def mlp_epochs() -> Work:
@@ -70,66 +55,26 @@ def mlp_epochs() -> Work:
     return lambda: [epoch(rng.permutation(FRAMES)) for _ in range(EPOCHS)]
 
 
-def keras_fit() -> Work:
-    from soundfold.models.backend import keras
-
-    data, layers = frames(200), keras.layers
-    hidden = [layer for _ in range(2) for layer in (layers.Dense(50, "relu"), layers.Dropout(0.2))]
-    network = keras.Sequential([keras.Input((200,)), *hidden, layers.Dense(1, "sigmoid")])
-    network.compile("adam", "binary_crossentropy", metrics=["accuracy"])
-    return lambda: network.fit(data.frames, data.targets, 256, EPOCHS, verbose=0)
-
-
 def gmm_fit() -> Work:
-    from soundfold.models import gmm
-
     data = frames(59)
     return lambda: gmm.fit(data, data, Gmm(tolerance=0), "events")
 
 
-def scikit_learn_fit() -> Work:
-    from sklearn.mixture import GaussianMixture
-
-    data, mixture = frames(59), GaussianMixture(16, covariance_type="diag", max_iter=40, tol=0, random_state=0)
-    return lambda: [mixture.fit(data.frames[data.targets[:, 0] == state].astype(float)) for state in (0, 1)]
-
-
-def event_lists() -> list[list[list[Event]]]:
-    """References and detections: 10 s clips with a few events each, much as in DESED."""
-    starts = rng.uniform(0, 8, (5 * len(AUDIO), 4))
-    labels = rng.choice(CLASSES, starts.shape).tolist()
-    sides = (starts, np.abs(starts + rng.normal(0, 0.4, starts.shape)))
-    return [
-        [
-            [Event(onset, onset + 1.5, label) for onset, label in zip(*row, strict=True)]
-            for row in zip(side.tolist(), labels, strict=True)
-        ]
-        for side in sides
-    ]
+def tuning() -> Work:
+    recordings = [whole(path.name, Audio("", "", 10, 44100), [Event(4, 6, "a")]) for path in AUDIO]
+    inside = (np.abs(np.arange(500) - 250) < 50)[:, None]
+    scored = [Scored(each, 0.7 * rng.random((500, 1)) + 0.3 * inside) for each in recordings]
+    scale = Scale(("a",), "events", False, Clock(50, 1))
+    return lambda: tune_events(recordings, scored, scale, Decision(), Tuning(), Scoring())
 
 
 def metrics() -> Work:
-    references, detections = event_lists()
-    return lambda: event_measures(references, detections, CLASSES, Scoring())
-
-
-def sed_eval_metrics() -> Work:
-    import sed_eval
-
-    sides = [
-        [[{"onset": a, "offset": b, "event_label": c} for a, b, c in events] for events in side]
-        for side in event_lists()
-    ]
-    both = (
-        sed_eval.sound_event.EventBasedMetrics(CLASSES, evaluate_offset=False, t_collar=0.5),
-        sed_eval.sound_event.SegmentBasedMetrics(CLASSES),
-    )
-    return lambda: [scorer.evaluate(*pair) for pair in zip(*sides, strict=True) for scorer in both]
+    return partial(event_measures, *event_lists(), Scoring())
 
 
 def bootstrap() -> Work:
-    references, detections = event_lists()
-    run = Run(event_measures(references, detections, CLASSES, Scoring()))
+    references, detections, classes = event_lists()
+    run = Run(event_measures(references, detections, classes, Scoring()))
     return lambda: estimates(run, np.arange(len(references)), len(references))
 
 
@@ -138,9 +83,9 @@ def psds() -> Work:
     return lambda: list(map(Sweep(tracks, 0).curve, SCENARIOS.values()))
 
 
-def label_files(form: Any, *, reading: bool) -> Work:
+def label_files(form: LabelFormat, *, reading: bool) -> Work:
     events = [(index / 2, index / 2 + 0.4, "a", 0.5) for index in range(100 * len(AUDIO))]
-    path = Path(f"labels{SUFFIXES[form]}")
+    path = Path(LABEL_FILES[form])
     (write := partial(write_labels, path, form, events, seconds=1, top_hz=8000))()
     return partial(read_annotation, path) if reading else write
 
@@ -150,31 +95,47 @@ def predict(system: str) -> Work:
     return lambda: list(map(model.predict, AUDIO))
 
 
-CALLS: dict[str, Callable[[], Work]] = {
-    "log-mel": partial(features, LogMel()),
-    "librosa": librosa_log_mel,
-    "MFCC": partial(features, Mfcc()),
-    "thesis MFCC": partial(features, SpeechMfcc(hop_ms=40, window_ms=100)),
-    "mlp epochs": mlp_epochs,
-    "Keras fit": keras_fit,
-    "gmm fit": gmm_fit,
-    "scikit-learn": scikit_learn_fit,
-    "metrics": metrics,
-    "sed_eval": sed_eval_metrics,
-    "bootstrap": bootstrap,
-    "PSDS": psds,
+# Each call, and the peer that does the same work.
+CALLS: dict[str, tuple[Callable[[], Work], str | None]] = {
+    "planning": (planning, None),
+    "log-mel": (partial(features, LogMel()), "librosa"),
+    "MFCC": (partial(features, Mfcc()), "librosa MFCC"),
+    "thesis MFCC": (partial(features, SpeechMfcc(hop_ms=40, window_ms=100)), "python_speech_features"),
+    "mlp epochs": (mlp_epochs, "Keras fit"),
+    "gmm fit": (gmm_fit, "scikit-learn"),
+    "tuning": (tuning, None),
+    "metrics": (metrics, "sed_eval"),
+    "bootstrap": (bootstrap, None),
+    "PSDS": (psds, None),
     **{
-        f"{verb} {form}": partial(label_files, form, reading=verb == "import")
-        for form in SUFFIXES
+        f"{verb} {form}": (partial(label_files, form, reading=verb == "import"), None)
+        for form in LABEL_FILES
         for verb in ("export", "import")
     },
-    **{f"predict {system}": partial(predict, system) for system in ("mlp", "gmm", "cnn")},
+    **{f"predict with {system}": (partial(predict, system), None) for system in ("mlp", "gmm", "cnn")},
+}
+PEERS: dict[str, Callable[[], Work]] = {
+    "librosa": partial(peers.librosa_features, cepstral=False),
+    "librosa MFCC": partial(peers.librosa_features, cepstral=True),
+    "python_speech_features": peers.speech_features,
+    "Keras fit": peers.keras_fit,
+    "scikit-learn": peers.scikit_learn_fit,
+    "sed_eval": peers.sed_eval_metrics,
 }
 
-if __name__ == "__main__":
-    work, times = CALLS[sys.argv[1]](), []
-    for _ in range(4):
+
+def median_seconds(work: Work) -> float:
+    times: list[float] = []
+    while len(times) < 4 or sum(times[1:]) < LEAST_SECONDS:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
-    print(f"\nseconds: {statistics.median(times[1:])}")
+    return statistics.median(times[1:])
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        prepare = PEERS.get(sys.argv[1]) or CALLS[sys.argv[1]][0]
+        print(f"\nseconds: {median_seconds(prepare())}")
+    else:
+        print(json.dumps({name: peer for name, (_, peer) in CALLS.items()}))

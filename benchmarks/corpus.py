@@ -1,6 +1,6 @@
-"""Generated input for the benchmarks: python -m benchmarks.corpus FOLDER FILES SECONDS RATE SEED [CLASSES]"""
+"""Generated input for the benchmarks: noise with faint tones. Half the files are for training."""
 
-import sys
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -8,33 +8,46 @@ import soundfile
 
 from soundfold.formats.tables import write_table
 
-PIECE_SECONDS = 10
 
-
-def generate(folder: Path, files: int, seconds: float, rate: int, seed: int, classes: int = 3) -> None:
-    """Noise with a faint tone in each piece of 10 s; half the files are for training."""
-    rng, piece = np.random.default_rng(seed), min(seconds, PIECE_SECONDS)
-    noise = rng.normal(0, 600, round(2 * piece * rate)).astype(np.int16)
-    time = np.arange(round(piece * rate / 8)) / rate
+def generate(folder: Path, files: int, seconds: float, rate: int, seed: int, classes: int, every: float) -> list[str]:
+    """A tone in each piece of `every` seconds. Gives the files' names."""
+    rng, piece = np.random.default_rng(seed), min(seconds, every)
+    length = round(piece * rate)
+    noise = rng.normal(0, 600, length + max(length, 2**20)).astype(np.int16)
+    time = np.arange(round(length / 8)) / rate
     tones = [np.sin(2 * np.pi * rate * (0.02 + 0.3 * label / classes) * time) for label in range(classes)]
     names, events = [f"{index // 1000}/{index}.wav" for index in range(files)], []
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with soundfile.SoundFile(folder / name, "w", rate, 1, "PCM_16") as file:
-            for start in np.arange(0, seconds, piece):
-                samples = noise[rng.integers(len(noise) // 2) :][: len(noise) // 2].copy()
-                label = int(rng.integers(classes))
-                at = int(rng.integers(len(samples) - len(time)))
+            for start in piece * np.arange(round(seconds / piece)):
+                samples = noise[rng.integers(len(noise) - length) :][:length].copy()
+                label, at = int(rng.integers(classes)), int(rng.integers(length - len(time)))
                 samples[at : at + len(time)] += (rng.uniform(30, 400) * tones[label]).astype(np.int16)
                 file.write(samples)
                 events.append((name, float(start + at / rate), float(start + (at + len(time)) / rate), f"tone{label}"))
-    write_table(
-        folder / "files.tsv",
-        ("file", "fold"),
-        ((name, ("train", "test")[index % 2]) for index, name in enumerate(names)),
-    )
+    folds = ((name, ("train", "test")[index % 2]) for index, name in enumerate(names))
+    write_table(folder / "files.tsv", ("file", "fold"), folds)
     write_table(folder / "events.tsv", ("file", "onset", "offset", "label"), events)
+    return names
+
+
+def write_score_tables(folder: Path, names: list[str], seconds: float, seed: int, classes: int) -> None:
+    rng, onsets = np.random.default_rng(seed), np.arange(round(seconds * 50)) / 50
+    header = ("onset", "offset", *(f"tone{label}" for label in range(classes)))
+    for name in names:
+        rows = np.column_stack([onsets, onsets + 0.02, rng.random((len(onsets), classes)) ** 16])
+        write_table((folder / name).with_suffix(".tsv"), header, rows.tolist())
 
 
 if __name__ == "__main__":
-    generate(Path(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3]), *map(int, sys.argv[4:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    for argument, kind in (("folder", Path), ("files", int), ("seconds", float), ("rate", int), ("seed", int)):
+        parser.add_argument(argument, type=kind)
+    parser.add_argument("--classes", type=int, default=3)
+    parser.add_argument("--every", type=float, default=10, help="seconds between tones")
+    parser.add_argument("--score-tables", type=Path, help="a folder for random scores")
+    given = parser.parse_args()
+    written = generate(given.folder, given.files, given.seconds, given.rate, given.seed, given.classes, given.every)
+    if given.score_tables:
+        write_score_tables(given.score_tables, written, given.seconds, given.seed, given.classes)

@@ -1,5 +1,6 @@
 """Running a command, and measuring its time and memory."""
 
+import json
 import os
 import subprocess
 import sys
@@ -26,7 +27,7 @@ class Measurement(NamedTuple):
 
 def measure(command: Sequence[object], folder: Path, *, one_thread: bool = False) -> Measurement:
     threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} if one_thread else {}
-    environment = os.environ | threads | {"PYTHONPATH": str(CHECKOUT)}
+    environment = os.environ | threads | {"PYTHONPATH": f"{CHECKOUT}{os.pathsep}{CHECKOUT / 'workflow'}"}
     with tempfile.TemporaryFile("w+") as output:
         start = sampled = time.perf_counter()
         process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=output, stderr=output, env=environment)
@@ -44,6 +45,10 @@ def measure(command: Sequence[object], folder: Path, *, one_thread: bool = False
     if process.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{text[-3000:]}")
     return Measurement(seconds, ended[2].ru_maxrss / 1024, total / 2**20, text)
+
+
+def configure(folder: Path, **tasks: object) -> None:
+    (folder / "config.yaml").write_text(json.dumps({"tasks": tasks}))
 
 
 def workflow(*targets: str) -> list[str]:

@@ -8,36 +8,67 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.measure import SOUNDFOLD, measure, show, workflow
+from benchmarks.measure import SOUNDFOLD, configure, measure, show, workflow
 
 TARGET = "results/t/metrics.tsv"
 CHEAP = {"features": {"sample_rate": 4000}, "model": {"components": 1, "iterations": 1}}
 
 
-def prepare(folder: Path, files: int, seconds: float, rate: int, classes: int = 3, **task: object) -> Path:
+def prepare(
+    folder: Path, files: int, seconds: float, rate: int, classes: int = 3, every: float = 10, **task: object
+) -> Path:
     folder.mkdir()
-    measure(
-        [sys.executable, "-m", "benchmarks.corpus", "data", files, seconds, rate, random.randrange(2**31), classes],
-        folder,
-    )
-    (folder / "config.yaml").write_text(
-        json.dumps({"tasks": {"t": {"preset": "task3", "data": {"root": "data"}} | task}})
-    )
+    corpus = ["data", files, seconds, rate, random.randrange(2**31), "--classes", classes, "--every", every]
+    measure([sys.executable, "-m", "benchmarks.corpus", *corpus], folder)
+    configure(folder, t={"preset": "task3", "data": {"root": "data"}} | task)
     return folder
 
 
-def step(name: str, command: Sequence[object], folder: Path) -> float:
-    measured = measure(command, folder)
+def step(name: str, command: Sequence[object], folder: Path, *, runs: int = 1) -> float:
+    """Of several runs, the one of median time counts."""
+    measured = sorted(measure(command, folder) for _ in range(runs))[runs // 2]
     show(name, measured.seconds, round(measured.largest_mb), round(measured.total_mb))
     return measured.seconds
+
+
+def show_stages(folder: Path) -> None:
+    """Each stage's summed time, its largest job, and how close any job came to the memory that it declared."""
+    store = folder / "results/_store"
+    for stage in sorted((store / "receipts").iterdir()):
+        costs = [
+            cost | json.loads((store / f"jobs/{path.name}.json").read_bytes().partition(b"\n")[0])
+            for path in stage.iterdir()
+            if (cost := json.loads(path.read_bytes()))
+        ]
+        if costs:
+            share = max(cost["peak_mb"] / cost["mem_mb"] for cost in costs)
+            seconds, largest = sum(cost["seconds"] for cost in costs), max(cost["peak_mb"] for cost in costs)
+            show(f"  {stage.name}, {len(costs)} job(s)", seconds, largest, "", f"at most {share:.0%} of its mem_mb")
+
+
+def demo(scratch: Path) -> None:
+    """All five shipped tasks, briefly trained."""
+    settings = {"mlp": {"model": {"epochs": 2}}, "thesis": {"model": {"epochs": 1}}, "cnn": {"model": {"steps": 4}}}
+    configure(scratch, **{name: {"settings": settings} for name in ("task1", "task2", "task3", "singing", "singer")})
+    step("demo: dry run, with nothing made", workflow("-n"), scratch, runs=3)
+    step("demo: first run", workflow(), scratch)
+    show_stages(scratch)
+    step("demo: dry run", workflow("-n"), scratch, runs=3)
+    step("demo: nothing to do", workflow(), scratch, runs=3)
+    for system in ("mlp", "gmm", "cnn"):
+        changed = json.dumps({"task2": {"settings": {system: {"decision": {"threshold": 0.7}}}}})
+        command = workflow("results/task2/metrics.tsv", "--config", f"tasks={changed}")
+        step(f"demo: task2 with another threshold for {system}", command, scratch)
+    step("--help", [*SOUNDFOLD, "--help"], scratch, runs=3)
 
 
 def many_files(scratch: Path) -> None:
     for files in (1_000, 10_000, 100_000):
         folder = prepare(scratch / str(files), files, 0.2, 4000, systems=["gmm"], settings={"gmm": CHEAP})
         step(f"{files:,} files: first run", workflow(TARGET), folder)
-        step(f"{files:,} files: dry run", workflow(TARGET, "-n"), folder)
-        step(f"{files:,} files: nothing to do", workflow(TARGET), folder)
+        step(f"{files:,} files: dry run", workflow(TARGET, "-n"), folder, runs=3)
+        step(f"{files:,} files: nothing to do", workflow(TARGET), folder, runs=3)
+    show_stages(folder)
 
 
 def many_events(scratch: Path) -> None:
@@ -47,6 +78,18 @@ def many_events(scratch: Path) -> None:
                 onset = index % 100 * 2 + random.random()
                 file.write(f"{index // 100}.wav\t{onset:.3f}\t{onset + 1:.3f}\tclass{random.randrange(10)}\n")
     step("score a million events against a million", [*SOUNDFOLD, "score", "reference.txt", "estimate.txt"], scratch)
+    settings = {
+        "gmm": CHEAP
+        | {
+            "features": {"sample_rate": 1000, "bands": 8, "coefficients": 4},
+            "decision": {"sum_seconds": 0, "threshold": 0, "min_length": 0},
+        }
+    }
+    folder = prepare(scratch / "events", 1020, 200, 1000, every=0.2, systems=["gmm"], settings=settings)
+    table = folder / "data/files.tsv"
+    table.write_text(table.read_text().replace("train", "test", 490))
+    step("a million held-out events: the whole run", workflow(TARGET), folder)
+    show_stages(folder)
 
 
 def many_classes(scratch: Path) -> None:
@@ -54,6 +97,7 @@ def many_classes(scratch: Path) -> None:
     step("100 classes, 10,000 files: metrics", workflow(TARGET), folder)
     step("100 classes, 10,000 files: report", workflow("results/t/report.html"), folder)
     show("  size of the page, MB", (folder / "results/t/report.html").stat().st_size / 1e6)
+    show_stages(folder)
 
 
 def long_training(scratch: Path) -> None:
@@ -69,6 +113,7 @@ def long_training(scratch: Path) -> None:
     step("50 hours: features", workflow("results/t/features.tsv"), folder)
     for system in ("mlp", "gmm", "cnn"):
         step(f"50 hours: train {system} briefly", workflow(f"results/t/folds/test/{system}/model"), folder)
+    show_stages(folder)
 
 
 def long_prediction(scratch: Path) -> None:
@@ -104,22 +149,13 @@ def task1_size(scratch: Path) -> None:
     rows = (f"{row[0]}\t{row[3]}\t{index % 4 + 1}\n" for index, row in enumerate(events))
     (folder / "data/files.tsv").write_text("file\tlabel\tfold\n" + "".join(rows))
     step("task 1's size, briefly trained", workflow(TARGET), folder)
-    for stage in sorted((folder / "results/_store/receipts").iterdir()):
-        costs = [json.loads(path.read_bytes()) for path in stage.iterdir()]
-        seconds = ", ".join(f"{cost:.0f}" for cost in sorted(cost["seconds"] for cost in costs))
-        show(
-            f"  {stage.name}",
-            sum(cost["seconds"] for cost in costs),
-            max(cost["peak_mb"] for cost in costs),
-            "",
-            f"each: {seconds}",
-        )
+    show_stages(folder)
 
 
 if __name__ == "__main__":
     cases = {
         case.__name__: case
-        for case in (many_files, many_events, many_classes, long_training, long_prediction, task1_size)
+        for case in (demo, many_files, many_events, many_classes, long_training, long_prediction, task1_size)
     }
     if not sys.argv[1:] or not cases.keys() >= set(sys.argv[1:]):
         sys.exit(f"{__doc__}\nCases: {', '.join(cases)}")

@@ -1,0 +1,42 @@
+"""What the library calls and their peers work on. Sizes follow the audio of the project that they run in."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from soundfold.audio.decode import read_whole
+from soundfold.data.catalogue import Event
+from soundfold.metrics.lists import read_event_lists
+from soundfold.models.normalizer import Normalizer
+from soundfold.models.training_set import TrainingSet
+
+AUDIO = sorted(Path("data").rglob("*.wav"))
+FRAMES, EPOCHS = 250 * len(AUDIO), 10
+Lists = list[list[Event]]
+rng = np.random.default_rng()
+
+
+def signals() -> list[np.ndarray]:
+    return [read_whole(path, rate=44100) for path in AUDIO]
+
+
+def frames(size: int) -> TrainingSet:
+    targets = (rng.random((FRAMES, 1)) < 0.1).astype(np.int8)
+    values = (rng.normal(size=(FRAMES, size)) + targets).astype(np.float32)
+    normalizer = Normalizer(np.zeros(size, np.float32), np.ones(size, np.float32))
+    return TrainingSet(values, targets, np.array([[0, FRAMES]]), normalizer)
+
+
+def event_lists() -> tuple[Lists, Lists, list[str]]:
+    """References, detections that are their shifted copies, and the classes. EVENT_LIST names real references."""
+    if path := os.getenv("EVENT_LIST"):
+        references = list(read_event_lists(Path(path), None).values())
+    else:
+        starts = rng.uniform(0, 8, (10 * len(AUDIO), 4)).tolist()
+        references = [[Event(onset, onset + 1.5, f"class{rng.integers(10)}") for onset in own] for own in starts]
+    detections = [
+        [Event(moved := abs(onset + rng.normal(0, 0.4)), moved + offset - onset, label) for onset, offset, label in own]
+        for own in references
+    ]
+    return references, detections, sorted({event.label for own in references for event in own})
