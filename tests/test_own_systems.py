@@ -32,6 +32,8 @@ def test_an_estimator_classifies_clips(tmp_path):
     clip_data(tmp_path / "data")
     configure(tmp_path, ["forest"], "clips", forest=own("forest", str(CHECKOUT / "examples/own_models.py")))
     assert metric(make(tmp_path, "t", "metrics.tsv"), "forest", "accuracy") == 1
+    manifest = (make(tmp_path, "t", "folds/1/forest/model") / "model.json").read_text()
+    assert '"file": "own_models.py"' in manifest
 
 
 @pytest.mark.parametrize(

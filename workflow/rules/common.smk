@@ -93,6 +93,10 @@ def survive_sigterm():
 def finish():
     from soundfold.console import closing_words, unreadable_files
 
+    # Snakemake would linger for a second, until the timer of its job rate limit runs out.
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.cancel()
     results = [f"{RESULTS}/{task}/{name}" for task, name in plan().asked]
     print(closing_words(results), flush=True)
     if problems := unreadable_files(results):

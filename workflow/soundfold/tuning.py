@@ -97,9 +97,7 @@ def tune_events(
         if scoring.headline == "segment":
             counts = count_segments(reference, estimate, seconds=scoring.segment_seconds)
         else:
-            counts = count_events(
-                reference, estimate, collar=scoring.collar, offsets=scoring.offsets, offset_share=scoring.offset_share
-            )
+            counts = count_events(reference, estimate, scoring)
         return Outcome(*(float(part.sum()) for part in counts[:3]))
 
     events = len(reference.file)

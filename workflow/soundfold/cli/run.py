@@ -1,15 +1,15 @@
 """Handing over to Snakemake, with the workflow that came with the package."""
 
-import os
-import sys
+import signal
 from pathlib import Path
 
 from soundfold.digests import PACKAGE
+from soundfold.garbage import uncollected
 from soundfold.machine import usable_cores
 
 PACKAGED = PACKAGE / "_workflow"
 WORKFLOW = PACKAGED if PACKAGED.is_dir() else PACKAGE.parents[1]
-JOBS_FOR_EACH_CORE = 2  # or three equal trainings on two cores would leave one idle for half the time
+JOBS_FOR_EACH_CORE = 3  # so that five equal trainings share two cores to the end, and none is left idle
 SHIPPED_CONFIG = WORKFLOW / "config.yaml"
 
 
@@ -23,14 +23,8 @@ def run_workflow(arguments: list[str]) -> None:
             options[index] = str(shipped)
     sized = any(option.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for option in options)
     cores = [] if sized else ["--cores", str(JOBS_FOR_EACH_CORE * usable_cores())]
-    command = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        *targets,
-        "--snakefile",
-        str(WORKFLOW / "Snakefile"),
-        *cores,
-        *options,
-    ]
-    os.execv(sys.executable, command)
+    with uncollected():
+        from snakemake.cli import main
+
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    main([*targets, "--snakefile", str(WORKFLOW / "Snakefile"), *cores, *options])

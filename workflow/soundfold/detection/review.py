@@ -1,6 +1,5 @@
 """Choosing the detections that are most worth a listen, and writing them out for correction."""
 
-import itertools
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -13,6 +12,7 @@ from soundfold.data.corrections import REVIEWED
 from soundfold.data.spans import intersection, parts_inside, union, without
 from soundfold.detection.outputs import SUFFIXES, distinct_stems, write_labels
 from soundfold.formats.predictions import Found
+from soundfold.turns import in_turns
 
 CONTEXT_SECONDS = 1.0
 Choice = Literal["uncertain", "spread"]
@@ -44,7 +44,7 @@ def write_review(
     each = -(-count // max(1, len(by_class)))
     ordered = [_in_order(sorted(own), choose, each) for own in by_class.values()]
     picks = defaultdict(list)
-    for pick in itertools.islice(filter(None, itertools.chain.from_iterable(itertools.zip_longest(*ordered))), count):
+    for pick in in_turns(ordered, count):
         picks[pick.name].append(pick.span)
 
     total = 0

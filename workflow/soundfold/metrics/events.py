@@ -2,16 +2,15 @@
 
 import numpy as np
 
+from soundfold.config.task import Scoring
 from soundfold.errors import InputError
 from soundfold.metrics.counts import SLACK, Counts, EventList
 
 MOST_PAIRS = 50_000_000
 
 
-def count_events(
-    reference: EventList, estimate: EventList, *, collar: float, offsets: bool = False, offset_share: float = 0.5
-) -> Counts:
-    references, estimates = _timely_pairs(reference, estimate, collar, offset_share if offsets else None)
+def count_events(reference: EventList, estimate: EventList, scoring: Scoring) -> Counts:
+    references, estimates = _timely_pairs(reference, estimate, scoring)
     partner = _largest_matching(reference, estimate, references, estimates)
     free_reference, free_estimate = partner < 0, np.ones(len(estimate.file), bool)
     free_estimate[partner[~free_reference]] = False
@@ -27,21 +26,15 @@ def count_events(
     return Counts(hits, reference.tally(), estimate.tally(), substitutions)
 
 
-def match_events(
-    reference: EventList, estimate: EventList, *, collar: float, offsets: bool = False, offset_share: float = 0.5
-) -> np.ndarray:
+def match_events(reference: EventList, estimate: EventList, scoring: Scoring) -> np.ndarray:
     """For each reference, the index of its detection, or -1."""
-    return _largest_matching(
-        reference, estimate, *_timely_pairs(reference, estimate, collar, offset_share if offsets else None)
-    )
+    return _largest_matching(reference, estimate, *_timely_pairs(reference, estimate, scoring))
 
 
-def _timely_pairs(
-    reference: EventList, estimate: EventList, collar: float, offset_share: float | None
-) -> tuple[np.ndarray, np.ndarray]:
+def _timely_pairs(reference: EventList, estimate: EventList, scoring: Scoring) -> tuple[np.ndarray, np.ndarray]:
     """Every reference and detection of one file that agree in time, sorted by reference and then detection."""
     # Complex numbers sort by their real part first, so this searches within each file.
-    keys = estimate.file + 1j * estimate.onset
+    keys, collar = estimate.file + 1j * estimate.onset, scoring.collar
     order = np.argsort(keys)
     first = np.searchsorted(keys[order], reference.file + 1j * (reference.onset - collar - SLACK))
     sizes = np.searchsorted(keys[order], reference.file + 1j * (reference.onset + collar + SLACK), "right") - first
@@ -49,8 +42,8 @@ def _timely_pairs(
         raise InputError(f"Over {MOST_PAIRS:,} pairs of events lie within the collar of {collar:g} s. Narrow it.")
     references = np.repeat(np.arange(len(sizes)), sizes)
     estimates = order[np.arange(len(references)) + np.repeat(first - np.cumsum(sizes) + sizes, sizes)]
-    if offset_share is not None:
-        allowed = np.maximum(collar, offset_share * (reference.offset - reference.onset))[references]
+    if scoring.offsets:
+        allowed = np.maximum(collar, scoring.offset_share * (reference.offset - reference.onset))[references]
         near = np.abs(reference.offset[references] - estimate.offset[estimates]) <= allowed + SLACK
         references, estimates = references[near], estimates[near]
     listed = np.lexsort((estimates, references))
@@ -71,8 +64,6 @@ def _largest_matching(
 
     # Of equally large matchings, this order gives the one that sed_eval takes, and so its substitutions.
     rows = estimates[np.sort(np.unique(estimates, return_index=True)[1])]
-    graph = csr_array((np.ones(len(references), bool), (estimates, references)), (len(estimate.file), len(partner)))[
-        rows
-    ]
-    matched = maximum_bipartite_matching(graph, perm_type="row")
+    graph = csr_array((np.ones(len(references), bool), (estimates, references)), (len(estimate.file), len(partner)))
+    matched = maximum_bipartite_matching(graph[rows], perm_type="row")
     return np.where(matched >= 0, rows[matched], -1)

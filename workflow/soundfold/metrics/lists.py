@@ -33,7 +33,7 @@ def score_lists(
         classes = sorted({*truth.values(), *guesses.values()})
         return [clip_measure(list(truth.values()), [guesses.get(name) for name in truth], classes)], classes
 
-    references, estimates = _events(reference, tier), _events(estimate, tier)
+    references, estimates = read_event_lists(reference, tier), read_event_lists(estimate, tier)
     if len(references) == len(estimates) == 1 and "" in (*references, *estimates):
         estimates = dict(zip(references, estimates.values(), strict=True))
     estimates = _renamed(estimates, NameIndex(references), estimate)
@@ -52,7 +52,8 @@ def score_lists(
     return event_measures(sides[0], sides[1], classes, scoring), classes
 
 
-def _events(path: Path, tier: str | None) -> Lists:
+def read_event_lists(path: Path, tier: str | None) -> Lists:
+    """The events of each recording, from one list or a folder of them."""
     in_folder = path.is_dir()
     files = (
         {

@@ -76,9 +76,7 @@ def event_measures(
     scoring: Scoring,
 ) -> list[Measure]:
     reference, estimate = EventList.of(references, classes), EventList.of(estimates, classes)
-    events = count_events(
-        reference, estimate, collar=scoring.collar, offsets=scoring.offsets, offset_share=scoring.offset_share
-    )
+    events = count_events(reference, estimate, scoring)
     ratios = partial(detection_ratios, average=scoring.average)
     segments = count_segments(reference, estimate, seconds=scoring.segment_seconds)
     return [

@@ -2,12 +2,15 @@
 
 import os
 
+from soundfold.garbage import uncollected
+
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
 
-import keras
-import tensorflow as tf
+with uncollected():
+    import keras
+    import tensorflow as tf
 
 __all__ = ["keras", "tf"]

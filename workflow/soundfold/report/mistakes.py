@@ -13,6 +13,7 @@ from soundfold.data.spans import intersection, parts_inside, union, without
 from soundfold.formats.predictions import Found, as_events
 from soundfold.metrics.counts import EventList
 from soundfold.metrics.events import match_events
+from soundfold.turns import in_turns
 
 MISS, FALSE_ALARM, CONFUSION = "Misses", "False alarms", "Confusions"
 
@@ -50,11 +51,7 @@ def worst_mistakes(
     }
     for mistake in sorted(mistakes, key=lambda mistake: mistake.severity, reverse=True):
         piles[mistake.sort][mistake.reference, mistake.predicted].append(mistake)
-    in_turns = {
-        sort: filter(None, itertools.chain.from_iterable(itertools.zip_longest(*own.values())))
-        for sort, own in piles.items()
-    }
-    return {sort: worst for sort, own in in_turns.items() if (worst := list(itertools.islice(own, count)))}
+    return {sort: worst for sort, own in piles.items() if (worst := in_turns(own.values(), count))}
 
 
 def _of_labels(recording: Recording, found: Sequence[Found], background: str | None) -> Iterator[Mistake]:
@@ -96,9 +93,7 @@ def _of_events(
         for each, own in zip(recordings, found, strict=True)
     ]
     lists = EventList.of(references, classes), EventList.of(list(map(as_events, detections)), classes)
-    partners = match_events(
-        *lists, collar=scoring.collar, offsets=scoring.offsets, offset_share=scoring.offset_share
-    ).tolist()
+    partners = match_events(*lists, scoring).tolist()
     matched, next_partner, index = set(partners), iter(partners), itertools.count()
     for recording, true, own in zip(recordings, references, detections, strict=True):
         missed = [event for event in true if next(next_partner) < 0]

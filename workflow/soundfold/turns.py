@@ -1,0 +1,13 @@
+"""Sharing a few places fairly among classes."""
+
+import itertools
+from collections.abc import Iterable
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+def in_turns(piles: Iterable[Iterable[Item]], count: int) -> list[Item]:
+    """The first of each pile, then the second of each, and so on, up to `count` in all."""
+    dealt = itertools.chain.from_iterable(itertools.zip_longest(*piles))
+    return list(itertools.islice((item for item in dealt if item is not None), count))
