@@ -78,17 +78,14 @@ def many_events(scratch: Path) -> None:
                 onset = index % 100 * 2 + random.random()
                 file.write(f"{index // 100}.wav\t{onset:.3f}\t{onset + 1:.3f}\tclass{random.randrange(10)}\n")
     step("score a million events against a million", [*SOUNDFOLD, "score", "reference.txt", "estimate.txt"], scratch)
-    settings = {
-        "gmm": CHEAP
-        | {
-            "features": {"sample_rate": 1000, "bands": 8, "coefficients": 4},
-            "decision": {"sum_seconds": 0, "threshold": 0, "min_length": 0},
-        }
-    }
+    # A weak model with a low threshold, so that there are many detections too.
+    features = {"sample_rate": 1000, "bands": 8, "coefficients": 4}
+    settings = {"gmm": CHEAP | {"features": features, "decision": {"sum_seconds": 0.2, "threshold": 0}}}
     folder = prepare(scratch / "events", 1020, 200, 1000, every=0.2, systems=["gmm"], settings=settings)
     table = folder / "data/files.tsv"
     table.write_text(table.read_text().replace("train", "test", 490))
     step("a million held-out events: the whole run", workflow(TARGET), folder)
+    show("  detections", (folder / "results/t/predictions/gmm.tsv").read_bytes().count(b"\n") - 1)
     show_stages(folder)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from soundfold.errors import InputError
 from soundfold.formats.tables import read_own_table
 
+METRIC_COLUMNS = ("dataset", "system", "metric", "value", "ci_low", "ci_high")
 DEMO_ADVICE = """\
 These scores come from synthetic demo audio. They say nothing about real recordings.
 For your own, in a new folder:  soundfold init DATA_FOLDER && soundfold run
@@ -21,9 +22,9 @@ def aligned(rows: Iterable[Sequence[object]]) -> str:
 def closing_words(results: Iterable[str]) -> str:
     parts, demo = [], False
     for path in (Path(result) for result in results if result.endswith("/metrics.tsv")):
-        header, *rows = read_own_table(path)
+        rows = list(read_own_table(path))
         numbers = [[*row[:3], *(float(cell) if cell else "" for cell in row[3:])] for row in rows]
-        parts.append(f"{path}\n{aligned([header, *numbers])}")
+        parts.append(f"{path}\n{aligned([METRIC_COLUMNS, *numbers])}")
         demo = demo or any(row[0] == "demo" for row in rows)
     return "".join(f"\n{part}\n" for part in [*parts, *([DEMO_ADVICE] if demo else [])])
 
@@ -31,7 +32,7 @@ def closing_words(results: Iterable[str]) -> str:
 def unreadable_files(results: Iterable[str]) -> str:
     """What the summaries among `results` list. It makes a run fail, though all else is done."""
     summaries = (path for result in results if (path := Path(result, "summary.tsv")).exists())
-    problems = [row[3] for path in summaries for row in read_own_table(path)[1:] if row[3]]
+    problems = [row[3] for path in summaries for row in read_own_table(path) if row[3]]
     return f"soundfold: the other files are done, but: {InputError(*problems)}" if problems else ""
 
 

@@ -7,10 +7,12 @@ from contextlib import contextmanager
 
 @contextmanager
 def uncollected() -> Iterator[None]:
-    """For large imports and plans. The collector would walk their objects again and again, and free none."""
+    """For large imports, plans and tables. The collector would walk their objects again and again, and free none."""
+    collecting = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        gc.freeze()
-        gc.enable()
+        if collecting:
+            gc.freeze()
+            gc.enable()

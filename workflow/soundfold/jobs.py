@@ -18,6 +18,7 @@ from pydantic import TypeAdapter
 from soundfold.data.catalogue import Recording
 from soundfold.errors import Findings, InputError
 from soundfold.files import write_text
+from soundfold.garbage import uncollected
 from soundfold.progress import log, progress
 
 Stage = Callable[..., None]
@@ -65,7 +66,8 @@ def make_products(stage: Stage, job: dict[str, Any]) -> None:
         return adapter(name).validate_python(value)
 
     wanted = [(path, own) for path, own in job["products"] if job["redo"] or not os.path.exists(path)]
-    shared = {name: typed(name, value) for name, value in job["shared"].items()}
+    with uncollected():
+        shared = {name: typed(name, value) for name, value in job["shared"].items()}
     findings = Findings()
     for path, own in progress(wanted, len(wanted), "done"):
         with findings.collecting():

@@ -21,22 +21,26 @@ def read_event_list(sheet: Sheet) -> Annotation:
     """Rows of [file, [scene,]] onset, offset, label; or of a file alone, which then has no events."""
     rows = [(line, cells) for line, cells in _rows(sheet) if cells[0] != "\\"]  # Audacity's frequency rows
     start = next((index for index, (_, cells) in enumerate(rows) if _is_data(cells)), 0)
-    if not any(any(map(is_time, cells)) or len(cells) > 2 for _, cells in rows[:start]):
-        rows = rows[start:]  # a title
+    if any(any(map(is_time, cells)) or len(cells) > 2 for _, cells in rows[:start]):
+        start = 0  # no title, but rows that are wrong
+    parts = [(line, *_split(cells)) for line, cells in rows[start:]]
+    del rows
 
-    time = TimeReader(cell for _, cells in rows for cell in _split(cells)[1][:2])
+    time, name = TimeReader(cell for _, _, rest in parts for cell in rest[:2]), str(sheet.path)
     annotation, findings = Annotation([], {}), Findings()
-    for line, cells in rows:
-        place, (file, rest) = f"{sheet.path}, line {line}", _split(cells)
+    for line, file, rest in parts:
+        place = f"{name}, line {line}"
         if file:
             annotation.files.setdefault(file, place)
             if sum(map(bool, rest)) < 2:  # a scene or a duration at most
                 continue
-        with findings.collecting():
+        try:
             if len(rest) < 2:
-                raise InputError(f"{place}: expected an onset, an offset and a label, not '{cells[0][:60]}'.")
+                raise InputError(f"{place}: expected an onset, an offset and a label, not '{rest[0][:60]}'.")
             onset, offset = time(rest[0], "onset", place), time(rest[1], "offset", place)
             annotation.marks.append(checked(Mark(place, file, onset, offset, rest[2] if len(rest) > 2 else "")))
+        except InputError as error:
+            findings.problems += error.problems
     findings.raise_problems()
     return _from_htk_ticks(annotation) if sheet.path.suffix.lower() == ".lab" else annotation
 
@@ -53,17 +57,17 @@ def _rows(sheet: Sheet) -> Iterator[Cells]:
         return
     for line, text in enumerate(sheet.text.splitlines(), 1):
         if text.strip(" \t;,\x1a") and not COMMENT.match(text):
-            yield line, [cell.strip() for cell in _cells(text.rstrip().lstrip(" "), f"{sheet.path}, line {line}")]
+            yield line, [cell.strip() for cell in _cells(text.rstrip().lstrip(" "), sheet.path, line)]
 
 
-def _cells(text: str, place: str) -> list[str]:
+def _cells(text: str, path: Path, line: int) -> list[str]:
     # Audacity quotes nothing, so between tabs a quotation mark is part of the label, unless the times have them too.
     if "\t" in text and not text.startswith('"'):
         return text.split("\t")
     spaced = text.split(maxsplit=2)
     if len(spaced) > 1 and all(is_time(cell) and cell[-1] != "," for cell in spaced[:2]):
         return spaced
-    separator = next((separator for separator in "\t;" if separator in text), ",")
+    separator, place = next((mark for mark in "\t;" if mark in text), ","), f"{path}, line {line}"
     try:
         cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
@@ -79,7 +83,7 @@ def _is_data(cells: list[str]) -> bool:
 
 def _split(cells: list[str]) -> tuple[str, list[str]]:
     """The file, if the row starts with one, and the cells from the onset on."""
-    if is_time(cells[0]) or not (is_audio(cells[0]) or sum(map(is_time, cells[1:4])) > 1):
+    if not is_audio(cells[0]) and (is_time(cells[0]) or sum(map(is_time, cells[1:4])) < 2):
         return "", cells
     has_scene = len(cells) > 4 and not is_time(cells[1])
     return cells[0], cells[1 + has_scene :]

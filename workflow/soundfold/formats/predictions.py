@@ -1,5 +1,6 @@
 """The table of a system's held-out predictions."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -26,11 +27,11 @@ def write_predictions(path: Path, predictions: Iterable[tuple[Recording, Sequenc
 
 def read_predictions(path: Path, recordings: Iterable[Recording]) -> list[list[Found]]:
     found = defaultdict(list)
-    for file, onset, offset, label, confidence, fold in read_own_table(path)[1:]:
+    for file, onset, offset, label, confidence, fold in read_own_table(path):
         if label:
-            found[file, fold].append((float(onset), float(offset), label, float(confidence)))
+            found[file, fold].append((float(onset), float(offset), sys.intern(label), float(confidence)))
     return [found[recording.name, recording.fold] for recording in recordings]
 
 
 def as_events(detections: Iterable[Found]) -> list[Event]:
-    return [Event(*detection[:3]) for detection in detections]
+    return [Event(onset, offset, label) for onset, offset, label, _ in detections]

@@ -153,10 +153,11 @@ def print_table(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[obj
     writer.writerows(map(_written, row) for row in itertools.chain([header], rows))
 
 
-def read_own_table(path: Path) -> list[list[str]]:
-    """What `write_table` wrote, header first."""
+def read_own_table(path: Path) -> Iterator[list[str]]:
+    """The rows that `write_table` wrote, without the header."""
     with open(path, encoding="utf-8", newline="") as file:
-        return [list(map(_unescaped, row)) for row in csv.reader(file, delimiter="\t")]
+        for row in itertools.islice(csv.reader(file, delimiter="\t"), 1, None):
+            yield list(map(_unescaped, row)) if "'" in "".join(row) else row
 
 
 def _written(value: object) -> object:

@@ -56,7 +56,7 @@ def _largest_matching(
     agree = reference.label[references] == estimate.label[estimates]
     references, estimates = references[agree], estimates[agree]
     partner = np.full(len(reference.file), -1)
-    if len(np.unique(references)) == len(np.unique(estimates)) == len(references):
+    if all(np.bincount(side).max(initial=0) < 2 for side in (references, estimates)):
         partner[references] = estimates  # no rivals, as is usual, and no need to import SciPy
         return partner
     from scipy.sparse import csr_array

@@ -15,6 +15,7 @@ from soundfold.formats.annotations import ANNOTATION_SUFFIXES, is_textgrid, read
 from soundfold.formats.event_tables import COLUMNS
 from soundfold.formats.tables import Sheet
 from soundfold.formats.times import is_time
+from soundfold.garbage import uncollected
 from soundfold.metrics.measures import Measure, clip_measure, event_measures
 from soundfold.progress import log
 
@@ -22,6 +23,7 @@ Lists = dict[str, list[Event]]
 Value = TypeVar("Value")
 
 
+@uncollected()
 def score_lists(
     reference: Path, estimate: Path, scoring: Scoring, *, tier: str | None = None
 ) -> tuple[list[Measure], list[str]]:
@@ -84,9 +86,11 @@ def _clip_labels(path: Path, *, with_times: bool = False) -> dict[str, str]:
         timed = "onset" in table.headings and not with_times
         pairs = [] if timed else [(row.cells["file"], row.cells["label"]) for row in table.rows]
     else:
-        rows = [cells for _, cells in sheet.cells("\t")]
-        plain = all(len(cells) > 1 and is_audio(cells[0]) and sum(map(is_time, cells[1:])) < 2 for cells in rows)
-        pairs = [(cells[0], cells[1]) for cells in rows] if plain else []
+        pairs = []
+        for _, cells in sheet.cells("\t"):
+            if len(cells) < 2 or not is_audio(cells[0]) or sum(map(is_time, cells[1:])) > 1:
+                return {}
+            pairs.append((cells[0], cells[1]))
     labels: dict[str, str] = {}
     for name, label in pairs:
         if label and labels.setdefault(name, label) != label:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 SLACK = 5e-7  # seconds; sed_scores_eval compares lengths at six decimals
-FRAMES_AT_ONCE = 2**19
+FRAMES_AT_ONCE = 2**15
 
 
 class Scenario(NamedTuple):
@@ -26,7 +27,7 @@ class Track(NamedTuple):
 
     scores: np.ndarray  # [frames]
     edges: np.ndarray  # [frames + 1], in seconds
-    events: Sequence[tuple[float, float, int]]  # of every class: onset, offset, class index
+    events: ArrayLike  # [events, 3], of every class: onset, offset, class index
 
 
 class Curve(NamedTuple):
@@ -43,16 +44,21 @@ class Sweep:
         self.hours = starts[-1] / 3600
         shifts = [start - track.edges[0] for start, track in zip(starts, tracks, strict=False)]
         # A frame of no length that is below every threshold parts the tracks.
-        scores = np.concatenate([np.append(track.scores, -np.inf) for track in tracks])
+        scores = np.concatenate([np.append(track.scores, np.float32(-np.inf)) for track in tracks])
         edges = np.concatenate([track.edges + shift for track, shift in zip(tracks, shifts, strict=True)])
-        first, stop, self.top, self.bottom = _runs_at_all_levels(scores)
+        # A level is a score's rank, so that one sort serves every scenario. That of the parting frames is 0.
+        distinct, levels = np.unique(scores, return_inverse=True)
+        self.levels = len(distinct)
+        first, stop, self.top, self.bottom = _runs_at_all_levels(levels.astype(np.int32))
         self.onset, self.offset = edges[first], edges[stop]
-        events = [
-            (onset + shift, offset + shift, own)
-            for track, shift in zip(tracks, shifts, strict=True)
-            for onset, offset, own in track.events
-        ]
-        self.events = np.array(sorted(event for event in events if event[1] > event[0])).reshape(-1, 3)
+        events = np.concatenate(
+            [
+                np.reshape(track.events, (-1, 3)) + np.array([shift, shift, 0])
+                for track, shift in zip(tracks, shifts, strict=True)
+            ]
+        )
+        events = events[events[:, 1] > events[:, 0]]
+        self.events = events[np.argsort(events[:, 0], kind="stable")]
 
     def curve(self, scenario: Scenario) -> Curve | None:
         """None for a class without events."""
@@ -61,23 +67,23 @@ class Sweep:
             return None
         lengths = self.offset - self.onset
         true = _overlap(own, self.onset, self.offset) >= scenario.detection_share * lengths - SLACK
-        cost = np.full(np.count_nonzero(~true), 1 / self.hours)
+        cost = ~true / self.hours
         others = [self._events_of(label) for label in np.unique(self.events[:, 2]) if label != self.label]
         for other in others if scenario.cross_cost else ():
-            crossing = (
-                _overlap(other, self.onset[~true], self.offset[~true]) >= scenario.cross_share * lengths[~true] - SLACK
-            )
-            cost += crossing * scenario.cross_cost / len(others) / (np.sum(other[:, 1] - other[:, 0]) / 3600)
-        hit_levels, hit_steps = self._hit_steps(own, true, scenario.event_share)
+            crossing = ~true & (_overlap(other, self.onset, self.offset) >= scenario.cross_share * lengths - SLACK)
+            cost[crossing] += scenario.cross_cost / len(others) / (np.sum(other[:, 1] - other[:, 0]) / 3600)
 
-        levels = np.concatenate([self.top[~true], self.bottom[~true], hit_levels])
-        distinct, index = np.unique(-levels, return_inverse=True)
-        rate = np.bincount(index[: 2 * len(cost)], np.concatenate([cost, -cost]), len(distinct)).cumsum()
-        recall = np.bincount(index[2 * len(cost) :], hit_steps, len(distinct)).cumsum() / len(own)
-        usable = np.isfinite(distinct) & (rate <= scenario.most_false_per_hour)
+        def falling(levels: np.ndarray, steps: np.ndarray) -> np.ndarray:
+            """The sum of the steps so far, as the threshold falls past each level but 0."""
+            return np.bincount(levels, steps, self.levels)[:0:-1].cumsum()
+
+        rate = falling(self.top, cost) - falling(self.bottom, cost)
+        recall = falling(*self._hit_steps(own, true, scenario.event_share)) / len(own)
+        usable = rate <= scenario.most_false_per_hour + SLACK
         order = np.argsort(rate[usable])
         return Curve(
-            np.append(0, rate[usable][order].clip(0)), np.maximum.accumulate(np.append(0, recall[usable][order]))
+            np.append(0, rate[usable][order].clip(0, scenario.most_false_per_hour)),
+            np.maximum.accumulate(np.append(0, recall[usable][order])),
         )
 
     def _events_of(self, label: float) -> np.ndarray:
@@ -96,7 +102,7 @@ class Sweep:
         event = np.arange(len(run)) + np.repeat(first - np.cumsum(sizes) + sizes, sizes)
         covered = np.minimum(offset[run], events[event, 1]) - np.maximum(onset[run], events[event, 0])
         event, levels, changes = np.tile(event, 2), np.append(top[run], bottom[run]), np.append(covered, -covered)
-        order = np.lexsort((-levels, event))
+        order = np.argsort(event * self.levels - levels, kind="stable")
         # Each event's changes add up to nothing, so one running sum serves them all.
         enough = np.cumsum(changes[order]) >= np.maximum(share * np.diff(events)[event[order], 0] - SLACK, SLACK)
         return levels[order], np.diff(enough.astype(np.intp), prepend=0)
@@ -119,15 +125,16 @@ def _overlap(events: np.ndarray, onset: np.ndarray, offset: np.ndarray) -> np.nd
     return np.interp(offset, events.ravel(), passed) - np.interp(onset, events.ravel(), passed)
 
 
-def _runs_at_all_levels(scores: np.ndarray) -> tuple[np.ndarray, ...]:
+def _runs_at_all_levels(levels: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each run's first frame, the frame past its last, and the levels between which it is a run of its own."""
-    parts, start, ends = [], 0, np.flatnonzero(scores == -np.inf) + 1
-    while start < len(scores):
+    parts, start, ends = [], 0, np.flatnonzero(levels == 0) + 1
+    longest = int(np.diff(ends, prepend=0).max())
+    while start < len(levels):
         stop = ends[min(len(ends) - 1, int(np.searchsorted(ends, start + FRAMES_AT_ONCE)))]
-        some, longest = np.append(-np.inf, scores[start:stop]), int(np.diff(ends, prepend=0).max())
-        frames = np.flatnonzero(some > -np.inf)
-        after = _next_lower(some, frames, longest)
-        before = len(some) - 1 - _next_lower(some[::-1], len(some) - 1 - frames, longest)
+        some = np.pad(levels[start:stop], (1, 0))
+        frames, reach = np.flatnonzero(some), min(longest, len(some))
+        after = _next_lower(some, frames, reach)
+        before = len(some) - 1 - _next_lower(some[::-1], len(some) - 1 - frames, reach)
         one = np.unique(before * len(some) + after, return_index=True)[1]  # equal frames give the same run
         before, after = before[one], after[one]
         parts.append((before + start, after - 1 + start, some[frames[one]], np.maximum(some[before], some[after])))
@@ -139,7 +146,7 @@ def _next_lower(values: np.ndarray, frames: np.ndarray, longest: int) -> np.ndar
     """By ever shorter jumps over stretches whose least value is not lower."""
     least = [values]
     while (span := 2 ** (len(least) - 1)) * 2 <= longest:
-        least.append(np.minimum(least[-1], np.append(least[-1][span:], np.full(span, -np.inf))))
+        least.append(np.minimum(least[-1], np.pad(least[-1][span:], (0, span))))
     own, reached = values[frames], frames + 1
     for level in reversed(range(len(least))):
         reached += (least[level][reached] >= own) << level

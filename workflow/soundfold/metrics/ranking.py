@@ -10,7 +10,6 @@ import numpy as np
 from soundfold.config.base import Kind
 from soundfold.config.task import Scoring
 from soundfold.data.catalogue import Recording
-from soundfold.data.spans import parts_inside
 from soundfold.decisions import smoothed
 from soundfold.features.clock import Clock
 from soundfold.metrics.psds import SCENARIOS, Curve, Sweep, Track, psds
@@ -49,6 +48,7 @@ def rank(
     ranking, index = Ranking({}, {}, {}), {label: number for number, label in enumerate(classes)}
     curves: dict[str, list[Curve | None]] = defaultdict(list)
     wanted = classes[kind == "segments" :]
+    events = {id(recording): _known_events(recording, index) for recording in recordings if kind == "events"}
     for label, columns in progress(_columns(kind, recordings, scores, rules, wanted), len(wanted), "classes ranked"):
         if not columns:
             continue
@@ -60,7 +60,7 @@ def rank(
             ranking.average_precision[label] = float(precision @ np.diff(recall, prepend=0))
             shown = np.unique(np.searchsorted(recall, np.linspace(1e-9, 1, POINTS_IN_A_CURVE)))
             ranking.curves[label] = list(zip(recall[shown].tolist(), precision[shown].tolist(), strict=True))
-        if kind == "events" and (tracks := [track for column in columns for track in _tracks(column, index)]):
+        if events and (tracks := [track for each in columns for track in _tracks(each, events[id(each.recording)])]):
             sweep = Sweep(tracks, index[label])
             for name, scenario in SCENARIOS.items():
                 curves[name].append(sweep.curve(scenario))
@@ -131,15 +131,18 @@ def _items(kind: Kind, column: Column, label: str, scoring: Scoring) -> tuple[np
     return np.logical_or.reduceat(truth[reviewed], starts), np.maximum.reduceat(scores[reviewed], starts)
 
 
-def _tracks(column: Column, index: dict[str, int]) -> Iterator[Track]:
+def _known_events(recording: Recording, index: dict[str, int]) -> np.ndarray:
+    known = (event for event in recording.events if recording.reviewed_for(event.label))
+    return np.array([(onset, offset, index[label]) for onset, offset, label in known]).reshape(-1, 3)
+
+
+def _tracks(column: Column, events: np.ndarray) -> Iterator[Track]:
     recording, clock, scores = column
     for span in recording.reviewed:
         first, stop = clock.touched(*span)
         if (stop := min(stop, len(scores))) > first:
             edges = np.arange(first, stop + 1) * clock.hop / clock.rate + clock.time(0)
             edges[0], edges[-1] = span
-            known = (event for event in recording.events if recording.reviewed_for(event.label))
-            events = [
-                (*part, index[label]) for onset, offset, label in known for part in parts_inside(onset, offset, [span])
-            ]
-            yield Track(scores[first:stop], edges, events)
+            inside = events[(events[:, 1] > span[0]) & (events[:, 0] < span[1])]
+            inside[:, :2] = inside[:, :2].clip(*span)
+            yield Track(scores[first:stop], edges, inside)

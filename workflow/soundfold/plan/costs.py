@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from soundfold.config.system import System
-from soundfold.data.catalogue import Audio
+from soundfold.data.catalogue import TRAIN, Audio, Catalogue
 
 
 class Cost(TypedDict):
@@ -21,11 +21,14 @@ def extracting(audio_seconds: float) -> Cost:
     return {"mem_mb": 400, "seconds": audio_seconds / 50}
 
 
-def tabulating(recordings: int, classes: int, audio_seconds: float) -> Cost:
-    return {
-        "mem_mb": 400 + recordings * (3000 + 150 * classes) / 2**20 + audio_seconds / 1000,
-        "seconds": audio_seconds / 500,
-    }
+def tabulating(catalogue: Catalogue, hop_seconds: float) -> Cost:
+    """Deciding on and evaluating the held-out recordings. PSDS holds one class's frames at a time."""
+    recordings = catalogue.recordings
+    seconds = sum(each.audio.seconds for each in recordings if each.fold != TRAIN)
+    frame_bytes = {"clips": 0, "segments": 40, "events": 200}[catalogue.kind]
+    events = sum(len(each.events) for each in recordings)
+    held = len(recordings) * (3000 + 150 * len(catalogue.classes)) + 1000 * events + frame_bytes * seconds / hop_seconds
+    return {"mem_mb": 400 + held / 2**20, "seconds": seconds / 500 + events / 5000}
 
 
 def training(system: System, audio_seconds: float, classes: int) -> Cost:

@@ -4,8 +4,6 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
-import yaml
-
 from soundfold.data.catalogue import TRAIN
 from soundfold.data.names import NameIndex
 from soundfold.digests import PACKAGE, digest, file_digest, source_digest
@@ -64,28 +62,18 @@ def report(plan: TaskPlan) -> Made:
     )
 
 
-def _settings(plan: TaskPlan) -> str:
-    """With only the last part of each path, as the page gets passed on."""
-
-    def without_folders(value: object) -> object:
-        if isinstance(value, dict):
-            return {key: without_folders(child) for key, child in value.items() if child is not None}
-        return (
-            list(map(without_folders, value))
-            if isinstance(value, tuple)
-            else value.name
-            if isinstance(value, Path)
-            else value
-        )
-
+def _settings(plan: TaskPlan) -> object:
     split = next(iter(plan.splits.values()))
-    task = plan.task.model_copy(
-        update={"systems": {name: plan.models.system(split, name) for name in plan.task.systems}}
-    )
-    settings = task.model_dump(include={"preset", "kind", "data", "folds", "scoring", "systems"})
-    return yaml.safe_dump(
-        without_folders(settings), sort_keys=False, allow_unicode=True, default_flow_style=None, width=100
-    )
+    systems = {name: plan.models.system(split, name) for name in plan.task.systems}
+    shown = {"preset", "kind", "data", "folds", "scoring", "systems"}
+    return _without_folders(plan.task.model_copy(update={"systems": systems}).model_dump(include=shown))
+
+
+def _without_folders(value: object) -> object:
+    """With only the last part of each path, as the page gets passed on."""
+    if isinstance(value, dict):
+        return {key: _without_folders(child) for key, child in value.items() if child is not None}
+    return value.name if isinstance(value, Path) else value
 
 
 def _check_choices(plan: TaskPlan) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from soundfold.config.features import Framing
 from soundfold.data.catalogue import TRAIN
 from soundfold.data.spans import length
 from soundfold.digests import digest, source_digest
@@ -20,10 +21,11 @@ class TaskPlan:
         self.models, self.task, self.catalogue, self.rows = models, models.task, models.catalogue, models.rows
         self.scorers = ScorePlan(models)
         self.splits, self.all_data = models.splits, all_data_split(self.rows)
-        recordings = self.catalogue.recordings
-        self.cost = costs.tabulating(
-            len(recordings), len(self.catalogue.classes), sum(each.audio.seconds for each in recordings)
-        )
+
+    @cached_property
+    def cost(self) -> costs.Cost:
+        hop_ms = min((features.hop_ms for features in self.models.users), default=Framing().hop_ms)
+        return costs.tabulating(self.catalogue, hop_ms / 1000)
 
     def predictions(self, name: str) -> Made:
         return self._decided(self.models.family_of[name])[name]

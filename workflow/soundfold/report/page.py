@@ -80,7 +80,7 @@ class Page:
             by_fold=[row for row in distribution if row[1] != summary.EVERY_FOLD][:MOST_TABLE_ROWS],
             lengths=list(self._lengths()),
             details=[*self._breakdowns(), *self._curves(), *self._learning(weights)],
-            grid=[[*row[:4], *map(number, row[4:])] for row in read_own_table(protocols)[1:]] if protocols else [],
+            grid=[[*row[:4], *map(number, row[4:])] for row in read_own_table(protocols)] if protocols else [],
             timelines=list(self._timelines()),
             mistakes={
                 sort: [(each, excerpt(each.recording.audio, each.span, with_clip=self.settings.audio)) for each in own]

@@ -71,7 +71,7 @@ class Scores:
 
     def rows(self, name: str) -> list[list[str]]:
         """Without the header and the dataset."""
-        return [row[1:] for row in read_own_table(self.folder / name)[1:]]
+        return [row[1:] for row in read_own_table(self.folder / name)]
 
     def by(self, what: str) -> dict[str, dict[str, dict[str, float]]]:
         """By metric, then class, fold or group, then system."""

@@ -26,7 +26,7 @@ def pack_bundle(
     trained_on: dict[str, Any],
     metrics: Path | None,
 ) -> None:
-    rows = [row for row in read_own_table(metrics)[1:] if row[1] == name] if metrics else []
+    rows = [row for row in read_own_table(metrics) if row[1] == name] if metrics else []
     if system.model.type == "own":  # a bundle gets passed on, and its maker's folders are nobody's business
         model = system.model.model_copy(update={"file": Path(system.model.file.name)})
         system = system.model_copy(update={"model": model})

@@ -8,12 +8,14 @@ from soundfold.config.system import Decision
 from soundfold.data.catalogue import Recording
 from soundfold.decisions import Detection, decide, within
 from soundfold.formats.predictions import write_predictions
+from soundfold.garbage import uncollected
 from soundfold.models.reviewed import reviewed_frames
 from soundfold.models.rules import Rules
 from soundfold.models.score_files import Scores, open_scores
 from soundfold.progress import progress
 
 
+@uncollected()
 def decide_all(
     product: Path, *, recordings: list[Recording], scores: dict[str, list[Path]], rules: dict[str, Rules]
 ) -> None:

@@ -9,6 +9,7 @@ from soundfold.data.reviewed import reviewed_events
 from soundfold.errors import some
 from soundfold.files import atomic
 from soundfold.formats.predictions import as_events, read_predictions
+from soundfold.garbage import uncollected
 from soundfold.metrics.bootstrap import FEWEST_GROUPS
 from soundfold.metrics.measures import BASELINE, largest_class_measure, measures_of
 from soundfold.metrics.ranking import rank
@@ -17,6 +18,7 @@ from soundfold.models.rules import HeldOut
 from soundfold.progress import log
 
 
+@uncollected()
 def evaluate(
     product: Path,
     *,

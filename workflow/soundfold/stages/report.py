@@ -2,6 +2,9 @@
 
 import json
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from soundfold.config.base import Kind
 from soundfold.config.task import Report, Scoring
@@ -29,7 +32,7 @@ def write_report(
     protocols: Path | None,
     weights: dict[str, list[Path]],
     report: Report,
-    settings: str,
+    settings: dict[str, Any],
     digest: str,
     receipts: dict[str, list[Path]],
 ) -> None:
@@ -38,7 +41,7 @@ def write_report(
         raise InputError("The held-out recordings have no references, so there is nothing to report.")
     catalogue = Catalogue(dataset, kind, tuple(classes), recordings, notices)
     provenance = {
-        "settings": settings,
+        "settings": yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100),
         "digest": digest,
         "versions": versions(),
         "stages": {stage: _cost(paths) for stage, paths in receipts.items()},

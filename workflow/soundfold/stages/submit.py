@@ -8,7 +8,7 @@ from soundfold.formats.tables import read_own_table
 
 def write_submission(product: Path, *, predictions: Path, with_times: bool, with_empty_files: bool) -> None:
     lines: list[tuple[str, ...]] = []
-    for file, onset, offset, label, *_ in read_own_table(predictions)[1:]:
+    for file, onset, offset, label, *_ in read_own_table(predictions):
         if label:
             lines.append((file, onset, offset, label) if with_times else (file, label))
         elif with_empty_files:
