@@ -69,6 +69,8 @@ def many_files(scratch: Path) -> None:
         step(f"{files:,} files: dry run", workflow(TARGET, "-n"), folder, runs=3)
         step(f"{files:,} files: nothing to do", workflow(TARGET), folder, runs=3)
     show_stages(folder)
+    configure(folder, t={"kind": "events", "data": {"root": "data"}, "folds": {"count": 5}})
+    step("  dry run of a new cnn, 5 folds, every result", workflow("-n"), folder, runs=3)
 
 
 def many_events(scratch: Path) -> None:

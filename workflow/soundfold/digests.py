@@ -1,6 +1,8 @@
 """Short names for content: of values, of files and of the library's own source."""
 
 import re
+from array import array
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +17,11 @@ IMPORT = re.compile(rb"^ *from soundfold\.([\w.]+) import (?:\(([^)]*)\)|(.*))",
 def digest(*parts: object) -> str:
     """`parts` are plain values, or tuples, lists, dicts and settings made of them."""
     return xxhash.xxh3_128_hexdigest(ascii(parts).encode())[:24]
+
+
+def row_digests(rows: Iterable[object]) -> Sequence[int]:
+    """A number for each row, so that many selections of them can be digested cheaply."""
+    return array("Q", (xxhash.xxh3_64_intdigest(ascii(row).encode()) for row in rows))
 
 
 def file_digest(path: str | Path) -> str:

@@ -1,7 +1,6 @@
 """The one error that users see, without a traceback."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from difflib import get_close_matches
 
 MOST_PROBLEMS_SHOWN = 200
@@ -34,16 +33,28 @@ class Findings:
         self.problems: list[str] = []
         self.notices: list[str] = []
 
-    @contextmanager
-    def collecting(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            self.problems += error.problems
+    def collecting(self) -> "_Collector":
+        """A context in which an InputError adds to the problems, and ends only that block."""
+        return _Collector(self.problems)
 
     def raise_problems(self) -> None:
         if self.problems:
             raise InputError(*self.problems)
+
+
+class _Collector:
+    """Not a generator, which would be several times slower; it is entered for every row of a table."""
+
+    def __init__(self, problems: list[str]) -> None:
+        self.problems = problems
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        if isinstance(error, InputError):
+            self.problems += error.problems
+        return isinstance(error, InputError)
 
 
 def unknown(what: str, name: str, valid: Iterable[str]) -> str:

@@ -59,11 +59,9 @@ def own_recordings(root: Path, kind: Kind, data: Data, cache: Path | None, findi
     _check_blank_labels([mark for name in names for mark in labellings[name].marks], data, findings)
     recordings = []
     for name in names:
-        try:
+        with findings.collecting():
             if sound := audio.get(folder.audio[name]):
                 recordings.append(_recording(name, sound, entries[name], labellings[name], kind, data))
-        except InputError as error:
-            findings.problems += error.problems
     return recordings
 
 

@@ -34,13 +34,11 @@ def read_event_list(sheet: Sheet) -> Annotation:
             annotation.files.setdefault(file, place)
             if sum(map(bool, rest)) < 2:  # a scene or a duration at most
                 continue
-        try:
+        with findings.collecting():
             if len(rest) < 2:
                 raise InputError(f"{place}: expected an onset, an offset and a label, not '{rest[0][:60]}'.")
             onset, offset = time(rest[0], "onset", place), time(rest[1], "offset", place)
             annotation.marks.append(checked(Mark(place, file, onset, offset, rest[2] if len(rest) > 2 else "")))
-        except InputError as error:
-            findings.problems += error.problems
     findings.raise_problems()
     return _from_htk_ticks(annotation) if sheet.path.suffix.lower() == ".lab" else annotation
 

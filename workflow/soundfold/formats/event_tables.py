@@ -54,15 +54,13 @@ def read_event_table(sheet: Sheet, label_column: str | None) -> Annotation | Non
     time = TimeReader(row.cells[column] for row in rows for column in ("onset", "offset"))
     annotation, findings = Annotation([], {}), Findings()
     for place, cells in rows:
-        try:
+        with findings.collecting():
             if file := cells.get("file", ""):
                 annotation.files.setdefault(file, place)
             elif "file" in cells:
                 raise InputError(f"{place}: no file is named. Fill in the file on every row.")
             if cells["onset"] or cells["offset"] or cells.get("label"):
                 annotation.marks.append(checked(_mark(place, cells, time)))
-        except InputError as error:
-            findings.problems += error.problems
     findings.raise_problems()
     if annotation.marks and not label_column and "label" not in table.headings and (words := _word_columns(table)):
         raise InputError(

@@ -123,7 +123,7 @@ class Bridge:
         head = {
             "title": job.title,
             "inputs": list(dict.fromkeys(need.receipt for need in needs)),
-            "mem_mb": 100 * math.ceil(job.mem_mb / 100),
+            "mem_mb": 100 * math.ceil((job.mem_mb + job.rows.megabytes) / 100),
             "minutes": 10 + math.ceil(job.seconds / 60),
             "redo": bool(forced) and (job.finished or job.rule in forced or EVERY_RULE in forced),
         }

@@ -27,7 +27,7 @@ def tabulating(catalogue: Catalogue, hop_seconds: float) -> Cost:
     seconds = sum(each.audio.seconds for each in recordings if each.fold != TRAIN)
     frame_bytes = {"clips": 0, "segments": 40, "events": 200}[catalogue.kind]
     events = sum(len(each.events) for each in recordings)
-    held = len(recordings) * (3000 + 150 * len(catalogue.classes)) + 1000 * events + frame_bytes * seconds / hop_seconds
+    held = len(recordings) * (1500 + 150 * len(catalogue.classes)) + 700 * events + frame_bytes * seconds / hop_seconds
     return {"mem_mb": 400 + held / 2**20, "seconds": seconds / 500 + events / 5000}
 
 

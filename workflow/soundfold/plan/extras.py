@@ -10,7 +10,8 @@ from soundfold.errors import some
 from soundfold.layout import memory, stored
 from soundfold.plan import costs
 from soundfold.plan.batches import batches
-from soundfold.plan.graph import Job, Made, Rows
+from soundfold.plan.graph import Job, Made
+from soundfold.plan.rows import Rows
 from soundfold.plan.splits import random_frame_split
 from soundfold.plan.task import TaskPlan
 from soundfold.progress import log
@@ -55,10 +56,10 @@ def alien_data(plan: TaskPlan, alien: Alien, name: str) -> Made:
     if familiar := [each.name for each in recordings if each.reviewed and each.audio.digest in heard]:
         log.info(f"{task.name}: note: not scored as alien data, since the model trains on them: {some(familiar)}.")
         recordings = [each._replace(reviewed=()) if each.audio.digest in heard else each for each in recordings]
-    content = [(each.name, each.audio.digest, *each[2:]) for each in recordings]
+    rows = Rows(recordings)
     view = (alien.root.name, alien.model_dump(exclude={"root"}))
     path = stored(
-        "alien", digest(name, plan.model_digest(name), content, view, task.scoring, source_digest("stages.alien"))
+        "alien", digest(name, plan.model_digest(name), rows.content, view, task.scoring, source_digest("stages.alien"))
     )
     arguments = {
         "recordings": list(range(len(recordings))),
@@ -73,7 +74,7 @@ def alien_data(plan: TaskPlan, alien: Alien, name: str) -> Made:
             "alien",
             f"{task.name}: alien data, {name}",
             {path: arguments},
-            Rows(recordings),
+            rows,
             {},
             [bundle.job],
             1500,

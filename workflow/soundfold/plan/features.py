@@ -9,8 +9,9 @@ from soundfold.digests import digest, source_digest
 from soundfold.layout import feature_file
 from soundfold.plan import costs
 from soundfold.plan.batches import batches
-from soundfold.plan.graph import Arguments, Job, Rows
+from soundfold.plan.graph import Arguments, Job
 from soundfold.plan.memo import remembered
+from soundfold.plan.rows import Rows
 
 
 def features_digest(features: Features) -> str:

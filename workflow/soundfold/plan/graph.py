@@ -1,34 +1,16 @@
 """Jobs, and the results that are copied from what they make."""
 
-import json
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from soundfold.data.catalogue import Recording
 from soundfold.digests import digest
-from soundfold.files import write_text
 from soundfold.layout import stored
+from soundfold.plan.rows import Rows
 
 Arguments = dict[str, Any]
-
-
-class Rows:
-    """A task's recordings in one file, a line each, so that a job parses only its own."""
-
-    def __init__(self, recordings: Sequence[Recording]) -> None:
-        self.recordings = recordings
-
-    @cached_property
-    def path(self) -> str:
-        text = "\n".join(map(json.dumps, self.recordings))
-        path = stored("jobs", digest(text), ".jsonl")
-        if not os.path.exists(path):
-            write_text(Path(path), text)
-        return path
 
 
 @dataclass(eq=False)

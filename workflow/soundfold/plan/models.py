@@ -8,18 +8,16 @@ from soundfold.config.features import Features
 from soundfold.config.system import Model, System
 from soundfold.config.task import Task
 from soundfold.data.catalogue import Catalogue
-from soundfold.data.spans import length
 from soundfold.data.survey import fitted_features
 from soundfold.digests import digest, file_digest, source_digest
 from soundfold.files import check_size
 from soundfold.layout import stored
 from soundfold.plan import costs
 from soundfold.plan.features import FeaturePlan, features_digest
-from soundfold.plan.graph import Job, Made, Rows
+from soundfold.plan.graph import Job, Made
 from soundfold.plan.memo import remembered
-from soundfold.plan.splits import Split, fold_split
-
-Classes = tuple[str, ...]
+from soundfold.plan.rows import Rows
+from soundfold.plan.splits import Classes, Split, fold_split
 
 
 class Part(NamedTuple):
@@ -53,7 +51,7 @@ class ModelPlan:
     @remembered
     def normalizer(self, split: Split, features: Features, per_class: bool) -> Made:
         classes = list(self.catalogue.classes) if per_class else []
-        frames = [(each.audio.digest, each.reviewed, each.sample, per_class and each.classes) for each in split.trained]
+        frames = list(map(split.rows.frames(per_class).__getitem__, split.training))
         path = stored(
             "normalizer", digest(features_digest(features), classes, frames, source_digest("stages.normalizer")), ".h5"
         )
@@ -85,7 +83,7 @@ class ModelPlan:
             rows, content = split.training_for(classes)
             shared = {"recordings": rows, "classes": classes, "kind": self.task.kind}
             job = Job("train", self.title("train", family, split, classes), {}, split.rows, shared)
-            seconds = sum(length(split.rows.recordings[row].reviewed) for row in rows)
+            seconds = sum(map(split.rows.reviewed_seconds.__getitem__, rows))
             for name in names:
                 system = self.system(split, name)
                 normalizer = self.normalizer(split, system.features, system.per_class)

@@ -34,7 +34,7 @@ def report(plan: TaskPlan) -> Made:
         "weights": weights,
         "report": task.report,
         "settings": _settings(plan),
-        "digest": plan.labels_digest,
+        "digest": plan.rows.content,
     }
     source = source_digest("stages.report"), file_digest(PACKAGE / "report/page.html")
     path = stored("report", digest(arguments, source))

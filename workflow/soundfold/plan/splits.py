@@ -5,8 +5,10 @@ from functools import cached_property
 
 from soundfold.data.catalogue import Recording
 from soundfold.digests import digest
-from soundfold.plan.graph import Rows
 from soundfold.plan.memo import remembered
+from soundfold.plan.rows import Rows
+
+Classes = tuple[str, ...]
 
 
 @dataclass(eq=False)
@@ -21,29 +23,19 @@ class Split:
         return [self.rows.recordings[row] for row in self.training]
 
     @remembered
-    def training_for(self, classes: tuple[str, ...]) -> tuple[list[int], str]:
+    def training_for(self, classes: Classes) -> tuple[list[int], str]:
         """The rows, and a digest of all that a model of `classes` can learn from them."""
-        rows, wanted = self._reviewed_for(self.training, classes), set(classes)
-        content = [
-            (
-                each.audio.digest,
-                each.group,
-                [tuple(event) for event in each.events if event.label in wanted],
-                each.reviewed,
-                each.classes and [label for label in each.classes if label in wanted],
-                each.sample,
-            )
-            for each in map(self.rows.recordings.__getitem__, rows)
-        ]
-        return rows, digest(classes, content)
+        rows = self._reviewed_for(self.training, classes)
+        columns = self.rows.frames(False), self.rows.lessons(frozenset(classes))
+        return rows, digest(classes, [[column[row] for row in rows] for column in columns])
 
     @remembered
-    def test_for(self, classes: tuple[str, ...]) -> tuple[list[int], str]:
+    def test_for(self, classes: Classes) -> tuple[list[int], str]:
         """The rows, and a digest of their audio. Labels play no part."""
         rows = self._reviewed_for(self.test, classes)
         return rows, digest([self.rows.recordings[row].audio.digest for row in rows])
 
-    def _reviewed_for(self, rows: list[int], classes: tuple[str, ...]) -> list[int]:
+    def _reviewed_for(self, rows: list[int], classes: Classes) -> list[int]:
         wanted, recordings = set(classes), self.rows.recordings
         return [row for row in rows if (own := recordings[row].classes) is None or not wanted.isdisjoint(own)]
 

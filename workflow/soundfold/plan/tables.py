@@ -17,11 +17,11 @@ def fold_table(plan: TaskPlan) -> Result:
     rows = (
         (each.name, each.fold, each.group, *(each.block or (0.0, each.audio.seconds))) for each in plan.rows.recordings
     )
-    return _table(("file", "fold", "group", "onset", "offset"), rows, plan.labels_digest)
+    return _table(("file", "fold", "group", "onset", "offset"), rows, plan.rows.content)
 
 
 def class_table(plan: TaskPlan) -> Result:
-    content = (plan.labels_digest, plan.catalogue.classes, source_digest("data.summary"))
+    content = (plan.rows.content, plan.catalogue.classes, source_digest("data.summary"))
     return _table(summary.HEADER, summary.distribution(plan.catalogue), content)
 
 

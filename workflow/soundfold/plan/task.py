@@ -5,7 +5,6 @@ from functools import cached_property
 
 from soundfold.config.features import Framing
 from soundfold.data.catalogue import TRAIN
-from soundfold.data.spans import length
 from soundfold.digests import digest, source_digest
 from soundfold.layout import stored
 from soundfold.plan import costs
@@ -37,10 +36,6 @@ class TaskPlan:
         return [
             made.job for name in names for split in self.splits.values() for made in self.scorers.scores(split, name)
         ]
-
-    @cached_property
-    def labels_digest(self) -> str:
-        return digest([(each.name, each.audio.digest, *each[2:]) for each in self.catalogue.recordings])
 
     def held_out(self, name: str) -> Arguments:
         return {
@@ -82,7 +77,7 @@ class TaskPlan:
     def bundle(self, split: Split, name: str) -> Made:
         weights = [part.made for part in self.models.weights(split, name)]
         evaluation = self.evaluation if split is self.all_data else None
-        hours = sum(length(each.reviewed) for each in split.trained) / 3600
+        hours = sum(map(self.rows.reviewed_seconds.__getitem__, split.training)) / 3600
         arguments = {
             "name": name,
             "system": self.models.system(split, name),
@@ -114,7 +109,7 @@ class TaskPlan:
     ) -> Made:
         """A job of one product, which depends on all its arguments."""
         path = stored(
-            rule, digest(arguments, with_recordings and self.labels_digest, source_digest(f"stages.{rule}")), suffix
+            rule, digest(arguments, with_recordings and self.rows.content, source_digest(f"stages.{rule}")), suffix
         )
         shared = {"recordings": list(range(len(self.rows.recordings)))} if with_recordings else {}
         return Made(
