@@ -92,6 +92,15 @@ def test_em_stops_where_scikit_learns_does_and_keeps_the_best_start(starts):
         np.testing.assert_allclose(ours[mixture.weights.argsort()], theirs, atol=1e-3)
 
 
+def test_em_uses_every_frame_when_k_means_takes_a_sample(monkeypatch):
+    monkeypatch.setattr("soundfold.models.diagonal_em.MOST_FRAMES_CLUSTERED", 50)
+    frames = np.random.default_rng(0).normal(size=(4000, 2)).astype(np.float32)
+    frames[3000:] += 20
+    mixture = fit_diagonal(frames, 2, Gmm())
+    expected = [frames[3000:].mean(axis=0), frames[:3000].mean(axis=0)]
+    np.testing.assert_allclose(mixture.means[mixture.weights.argsort()], expected, atol=1e-4)
+
+
 @pytest.mark.parametrize(("distinct", "components"), [(1, 1), (1, 4), (2, 4), (4, 4)])
 def test_a_mixture_of_few_distinct_frames_tells_them_from_others(distinct, components):
     frames = np.repeat(np.arange(distinct, dtype=np.float32), 6).reshape(-1, 2) + 3

@@ -12,23 +12,26 @@ from soundfold.models.gaussians import Mixture, slopes_of, terms_of
 from soundfold.models.kmeans import cluster
 
 FRAMES_PER_BLOCK = 512
+MOST_FRAMES_CLUSTERED = 2**17  # k-means takes ever more rounds on more, and it only gives EM its start
 SMALLEST_FLOAT32_VARIANCE = 1e-3  # narrower components, as on digital silence, need float64
 
 
 def fit_diagonal(frames: np.ndarray, components: int, settings: Gmm) -> Mixture:
     rng = np.random.RandomState(settings.seed)
-    fits = (
-        _from_clusters(frames, cluster(frames, components, rng), components, settings) for _ in range(settings.starts)
-    )
+    fits = (_improved(_start(frames, components, settings, rng), frames, settings) for _ in range(settings.starts))
     return max(fits, key=lambda fit: fit[0])[1]
 
 
-def _from_clusters(frames: np.ndarray, labels: np.ndarray, components: int, settings: Gmm) -> tuple[float, Mixture]:
-    moments = sum(
-        (np.arange(components)[:, None] == labels[block]) @ terms_of(frames[block], np.float64).T
-        for block in _blocks(frames)
-    )
-    mixture, likelihood = _maximised(np.asarray(moments), settings.variance_floor), -np.inf
+def _start(frames: np.ndarray, components: int, settings: Gmm, rng: np.random.RandomState) -> Mixture:
+    if len(frames) > MOST_FRAMES_CLUSTERED:
+        frames = frames[np.sort(rng.choice(len(frames), MOST_FRAMES_CLUSTERED, replace=False))]
+    labels, clusters = cluster(frames, components, rng), np.arange(components)[:, None]
+    moments = sum((clusters == labels[block]) @ terms_of(frames[block], np.float64).T for block in _blocks(frames))
+    return _maximised(np.asarray(moments), settings.variance_floor)
+
+
+def _improved(mixture: Mixture, frames: np.ndarray, settings: Gmm) -> tuple[float, Mixture]:
+    likelihood = -np.inf
     for _ in range(settings.iterations):
         before, (likelihood, moments) = likelihood, _expected(frames, mixture)
         mixture = _maximised(moments, settings.variance_floor)

@@ -68,7 +68,8 @@ def epoch_function(
     # One more row, with nothing known, fills the last batch.
     filler, context = len(data.targets), network.input_shape[1]
     all_targets = tf.constant(np.pad(data.targets, ((0, 1), (0, 0)), constant_values=UNKNOWN))
-    all_frames = tf.constant(data.frames)
+    # tf.constant would make two more copies of them.
+    all_frames = tf.identity(tf.experimental.dlpack.from_dlpack(data.frames.__dlpack__()))
 
     @tf.function(jit_compile=compiled)
     def run(frames: tf.Tensor, targets: tf.Tensor, batches: tf.Tensor) -> tf.Tensor:

@@ -49,7 +49,7 @@ class Loader(NamedTuple):
         pieces = [piece for index, recording in enumerate(recordings) for piece in self._pieces(index, recording)]
         pieces = _joined(_sampled(pieces, budget, seed))
         total = sum(piece.stop - piece.start + 2 * margin for piece in pieces)
-        frames, targets = np.zeros((total, size), np.float32), np.full((total, len(self.classes)), UNKNOWN, np.int8)
+        frames, targets = _aligned_zeros(total, size), np.full((total, len(self.classes)), UNKNOWN, np.int8)
         stretches, row, current = [], 0, -1
         for index, start, stop, _ in progress(pieces, len(pieces), "stretches read"):
             with stored_features(self.folder, recordings[index].audio) as stored:
@@ -81,6 +81,12 @@ class Loader(NamedTuple):
             for start in range(first, end, PIECE_FRAMES)
             for stop in [min(end, start + PIECE_FRAMES)]
         ]
+
+
+def _aligned_zeros(rows: int, size: int) -> np.ndarray:
+    """Starting at a multiple of 64 bytes, so that TensorFlow can use them where they are."""
+    room = np.zeros(rows * size + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][: rows * size].reshape(rows, size)
 
 
 def _sampled(pieces: list[Piece], budget: int, seed: int) -> list[Piece]:

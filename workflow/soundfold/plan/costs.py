@@ -38,7 +38,7 @@ def training(system: System, audio_seconds: float, classes: int) -> Cost:
     data_mb = frames * frame_bytes / 2**20
     if model.type == "gmm":
         # scikit-learn, which fits the other covariances, works in float64 on all frames at once.
-        working_mb = frames * (80 if model.covariance == "diag" else 32 * (features.size + model.components)) / 2**20
+        working_mb = frames * (20 if model.covariance == "diag" else 32 * (features.size + model.components)) / 2**20
         # A class's negative mixture sees nearly all frames.
         work = frames * classes * model.iterations * model.starts * model.components / 8
         return {"mem_mb": 300 + 2 * data_mb + working_mb, "seconds": 30 + work / 200_000}
@@ -50,4 +50,7 @@ def training(system: System, audio_seconds: float, classes: int) -> Cost:
     weights = sum(
         a * b for a, b in zip((model.context * features.size, *model.hidden), (*model.hidden, classes), strict=True)
     )
-    return {"mem_mb": 1100 + 2.5 * data_mb, "seconds": 60 + frames * model.epochs * (weights + 5000) / 2e9}
+    return {
+        "mem_mb": 1100 + data_mb + 60 * frames / 2**20,
+        "seconds": 60 + frames * model.epochs * (weights + 5000) / 2e9,
+    }
