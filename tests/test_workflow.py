@@ -158,3 +158,16 @@ def test_a_file_is_decoded_once_for_all_its_features(tmp_path, monkeypatch):
             h5py.File(tmp_path / "together" / row["hdf5"]) as other,
         ):
             np.testing.assert_array_equal(one["features"], other["features"])
+
+
+def test_the_memory_to_plan_with_is_the_least_that_a_control_group_allows(tmp_path, monkeypatch):
+    from soundfold import machine
+
+    monkeypatch.setattr(machine, "GROUPS", tmp_path)
+    monkeypatch.setattr(machine, "OWN_GROUPS", tmp_path / "own")
+    assert machine.memory_mb() > 300
+    (tmp_path / "own").write_text("0::/job/step\n")
+    (tmp_path / "job/step").mkdir(parents=True)
+    (tmp_path / "job/step/memory.max").write_text("max\n")
+    (tmp_path / "job/memory.max").write_text(f"{300 * 2**20}\n")
+    assert machine.memory_mb() == 300

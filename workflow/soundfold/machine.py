@@ -2,9 +2,12 @@
 
 import os
 import platform
+import re
+from pathlib import Path
 
 from soundfold import __version__
 
+OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 LIBRARIES = (
     "av", "h5py", "keras", "numpy", "onnxruntime", "scikit-learn", "soundfile", "soxr",
     "tensorflow", "tensorflow-cpu",
@@ -17,7 +20,12 @@ def usable_cores() -> int:
 
 
 def memory_mb() -> int:
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2**20
+    """A container or a scheduler may grant less than the machine has."""
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for group in re.findall(r"^0::/(.*)", OWN_GROUPS.read_text() if OWN_GROUPS.exists() else "", re.MULTILINE):
+        files = (GROUPS / folder / "memory.max" for folder in (Path(group), *Path(group).parents))
+        limits += [int(text) for file in files if file.exists() and (text := file.read_text().strip()).isdigit()]
+    return min(limits) // 2**20
 
 
 def versions() -> dict[str, str]:

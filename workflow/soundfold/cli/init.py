@@ -15,6 +15,7 @@ from soundfold.data.catalogue import Catalogue
 from soundfold.data.folder import Folder
 from soundfold.data.loading import load_catalogue
 from soundfold.data.own import own_recordings
+from soundfold.data.resolution import Resolution, resolution
 from soundfold.errors import Findings, InputError, some
 from soundfold.files import write_text
 from soundfold.layout import memory
@@ -88,10 +89,10 @@ def _lines(task: Task, catalogue: Catalogue, data: Layer, root: str) -> Iterator
         "" if task.preset else "  # add mlp and gmm to compare with the 2017 baselines"
     )
     if not task.preset:
-        yield from _resolution_lines(task, survey.resolution(catalogue.recordings))
+        yield from _resolution_lines(task, resolution(catalogue.recordings))
 
 
-def _resolution_lines(task: Task, fit: survey.Resolution) -> Iterator[str]:
+def _resolution_lines(task: Task, fit: Resolution) -> Iterator[str]:
     if task.kind == "events":
         yield f"    scoring: {{collar: {fit.collar:g}, segment_seconds: {fit.segment_seconds:g}}}"
     yield f"    settings:  # to suit sounds of about {fit.shortest:.2g} s, the shortest class's median"

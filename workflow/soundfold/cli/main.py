@@ -107,23 +107,10 @@ def score(
     tier: Tier = None,
 ) -> None:
     """Score any system's output against a reference, and print a tab-separated table."""
-    from soundfold.config.base import explained
-    from soundfold.config.task import Scoring
-    from soundfold.formats.tables import print_table
-    from soundfold.metrics.lists import score_lists
-    from soundfold.metrics.tables import class_rows, values
+    from soundfold.cli.score import print_scores
 
-    with explained("options"):
-        scoring = Scoring(
-            segment_seconds=segment, collar=collar, offsets=offsets, offset_share=offset_share, average=average
-        )
-    measures, classes = score_lists(reference, estimate, scoring, tier=tier)
-    if by_class:
-        print_table(sys.stdout, ("class", "metric", "value"), class_rows(measures, classes))
-    else:
-        print_table(
-            sys.stdout, ("metric", "value"), ((name, float(value[0])) for name, value in values(measures).items())
-        )
+    scoring = {"segment_seconds": segment, "collar": collar, "offsets": offsets, "offset_share": offset_share}
+    print_scores(reference, estimate, tier=tier, by_class=by_class, average=average, **scoring)
 
 
 @app.command()

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from soundfold.config.task import Task
 from soundfold.data.catalogue import TEST, TRAIN, Catalogue, Recording
-from soundfold.data.survey import resolution
+from soundfold.data.resolution import resolution
 from soundfold.errors import Findings, some
 
 MOST_CLASSES = 1000

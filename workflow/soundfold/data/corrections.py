@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from soundfold.audio.scan import identify
+from soundfold.audio.identify import identify
 from soundfold.config.task import Task
 from soundfold.data.catalogue import Event, Recording
 from soundfold.data.file_table import Entry, group_of

@@ -6,13 +6,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from soundfold.audio.scan import composed
+from soundfold.audio.listing import composed
 from soundfold.config.task import Data
 from soundfold.data.catalogue import TEST, TRAIN
 from soundfold.data.folder import Folder
 from soundfold.errors import Findings, InputError, some, unknown
 from soundfold.formats.event_tables import FILE_HEADINGS, LABEL_HEADINGS
-from soundfold.formats.tables import TABLE_SUFFIXES, Sheet, Table
+from soundfold.formats.sheets import TABLE_SUFFIXES, Sheet, Table
 
 COLUMNS = {
     "file": FILE_HEADINGS,

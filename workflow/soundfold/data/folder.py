@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from soundfold.audio.scan import is_audio, list_files
+from soundfold.audio.listing import is_audio, list_files
 from soundfold.data.names import NameIndex, tidy_name
 from soundfold.errors import InputError, some
 from soundfold.formats.annotations import ANNOTATION_SUFFIXES
-from soundfold.formats.tables import TABLE_SUFFIXES
+from soundfold.formats.sheets import TABLE_SUFFIXES
 
 TABLES = ("files", "events", "reviewed")
 # What `soundfold predict` writes is no ground truth, even if it was put beside the audio.

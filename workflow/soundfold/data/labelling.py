@@ -12,7 +12,7 @@ from soundfold.errors import Findings, InputError, some
 from soundfold.formats.annotations import is_textgrid, read_annotation
 from soundfold.formats.event_tables import COLUMNS, NO_LABELS
 from soundfold.formats.marks import Annotation, Mark
-from soundfold.formats.tables import Sheet
+from soundfold.formats.sheets import Sheet
 
 
 @dataclass

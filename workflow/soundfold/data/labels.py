@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from soundfold.audio.scan import composed
+from soundfold.audio.listing import composed
 from soundfold.config.base import Kind
 from soundfold.config.task import Data
 from soundfold.data.catalogue import Event, Recording

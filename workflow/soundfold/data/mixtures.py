@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 from urllib.parse import quote
 
-from soundfold.audio.scan import identify
+from soundfold.audio.identify import identify
 from soundfold.config.task import Mixing, Mixtures
 from soundfold.data.catalogue import TEST, TRAIN, Audio, Recording, whole
 from soundfold.data.file_table import folder_labels

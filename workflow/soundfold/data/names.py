@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from soundfold.audio.scan import composed, list_files
+from soundfold.audio.listing import composed, list_files
 from soundfold.errors import Findings, InputError, some
 
 

@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from soundfold.audio.scan import identify
+from soundfold.audio.identify import identify
 from soundfold.config.base import Kind
 from soundfold.config.task import Data
 from soundfold.data.catalogue import Audio, Event, Recording, Span

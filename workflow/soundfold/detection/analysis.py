@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from soundfold.audio.scan import as_text, is_audio, list_files
+from soundfold.audio.listing import as_text, is_audio, list_files
 from soundfold.digests import digest
 from soundfold.errors import InputError
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from soundfold.formats.event_lists import read_event_list
 from soundfold.formats.event_tables import read_event_table
 from soundfold.formats.marks import Annotation
-from soundfold.formats.tables import TABLE_SUFFIXES, Sheet
+from soundfold.formats.sheets import TABLE_SUFFIXES, Sheet
 from soundfold.formats.textgrid import read_textgrid
 
 ANNOTATION_SUFFIXES = (".textgrid", ".lab", ".ann", *TABLE_SUFFIXES)

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from soundfold.audio.scan import is_audio
+from soundfold.audio.listing import is_audio
 from soundfold.errors import Findings, InputError
 from soundfold.files import write_text
 from soundfold.formats.marks import Annotation, Mark, checked
-from soundfold.formats.tables import Cells, Sheet
+from soundfold.formats.sheets import Cells, Sheet
 from soundfold.formats.times import TimeReader, is_time
 
 COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?[\t;,])")  # but not a spreadsheet's #DIV/0! or #N/A

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from soundfold.errors import Findings, InputError, some, unknown
 from soundfold.formats.marks import Annotation, Mark, checked
-from soundfold.formats.tables import Row, Sheet, Table, write_table
+from soundfold.formats.sheets import Row, Sheet, Table
+from soundfold.formats.tables import write_table
 from soundfold.formats.times import TimeReader
 
 FILE_HEADINGS = (

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import TypeVar
 
-from soundfold.audio.scan import is_audio, list_files
+from soundfold.audio.listing import is_audio, list_files
 from soundfold.config.task import Scoring
 from soundfold.data.catalogue import Event
 from soundfold.data.folder import OUR_OUTPUTS
@@ -13,7 +13,7 @@ from soundfold.data.names import NameIndex
 from soundfold.errors import InputError, some
 from soundfold.formats.annotations import ANNOTATION_SUFFIXES, is_textgrid, read_annotation
 from soundfold.formats.event_tables import COLUMNS
-from soundfold.formats.tables import Sheet
+from soundfold.formats.sheets import Sheet
 from soundfold.formats.times import is_time
 from soundfold.garbage import uncollected
 from soundfold.metrics.measures import Measure, clip_measure, event_measures

@@ -8,7 +8,7 @@ from soundfold.config.features import Features
 from soundfold.config.system import Model, System
 from soundfold.config.task import Task
 from soundfold.data.catalogue import Catalogue
-from soundfold.data.survey import fitted_features
+from soundfold.data.resolution import fitted_features
 from soundfold.digests import digest, file_digest, source_digest
 from soundfold.files import check_size
 from soundfold.layout import stored

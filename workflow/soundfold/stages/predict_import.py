@@ -9,7 +9,7 @@ from soundfold.config.base import Kind
 from soundfold.data.catalogue import Recording
 from soundfold.errors import InputError
 from soundfold.features.clock import Clock
-from soundfold.formats.tables import Sheet
+from soundfold.formats.sheets import Sheet
 from soundfold.models.probability import Scale
 from soundfold.models.score_files import write_scores
 from soundfold.progress import progress

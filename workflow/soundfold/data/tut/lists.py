@@ -6,7 +6,7 @@ from pathlib import Path
 
 from soundfold.data.catalogue import Audio, Event
 from soundfold.formats.annotations import read_annotation
-from soundfold.formats.tables import Sheet
+from soundfold.formats.sheets import Sheet
 
 FOLDS = ("1", "2", "3", "4")
 # From a folder and names in it to the readable audio among them. The others become problems.

@@ -14,7 +14,7 @@ from soundfold.data.tut.download import registry
 from soundfold.data.tut.lists import Identify, read_events
 from soundfold.errors import InputError
 from soundfold.files import read_text
-from soundfold.formats.tables import Sheet
+from soundfold.formats.sheets import Sheet
 
 STEM = "TUT-rare-sound-events-2017"
 CLASSES = ("babycry", "glassbreak", "gunshot")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from soundfold.audio.scan import identify
+from soundfold.audio.identify import identify
 from soundfold.config.task import Task
 from soundfold.data.catalogue import TRAIN, Audio, Recording
 from soundfold.data.tut import rare, scenes, street
