@@ -169,3 +169,8 @@ def test_unclear_or_broken_textgrids_are_refused(tmp_path):
         read(path, whole.replace("events +2", "events"), tier="events")
     with pytest.raises(InputError, match="cut off"):
         read(path, whole[: whole.rindex("intervals [")])
+
+
+def test_a_line_of_unusual_spaces_is_blank(tmp_path):
+    (tmp_path / "a.txt").write_text("1\t2\towl\n\u00a0\u3000\n3\t4\twren\n", encoding="utf-8")
+    assert [mark.label for mark in read_annotation(tmp_path / "a.txt").marks] == ["owl", "wren"]

@@ -12,6 +12,7 @@ from soundfold.formats.marks import Annotation, Mark, checked
 from soundfold.formats.sheets import Cells, Sheet
 from soundfold.formats.times import TimeReader, is_time
 
+BLANK = re.compile(r"[\s;,\x1a]*")
 COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?[\t;,])")  # but not a spreadsheet's #DIV/0! or #N/A
 HTK_TICKS_PER_SECOND = 10**7
 FEWEST_HTK_TICKS = 10**5
@@ -54,7 +55,7 @@ def _rows(sheet: Sheet) -> Iterator[Cells]:
         yield from sheet.cells("")
         return
     for line, text in enumerate(sheet.text.splitlines(), 1):
-        if text.strip(" \t;,\x1a") and not COMMENT.match(text):
+        if not BLANK.fullmatch(text) and not COMMENT.match(text):
             yield line, [cell.strip() for cell in _cells(text.rstrip().lstrip(" "), sheet.path, line)]
 
 
