@@ -34,7 +34,7 @@ from soundfold.models.probability import Scale
 from soundfold.plan.project import Project
 from soundfold.tuning import Scored, tune_events
 
-LEAST_SECONDS = 1
+LEAST_SECONDS = 2
 LABEL_FILES: dict[LabelFormat, str] = {"raven": "raven.txt", "audacity": "labels.txt", "textgrid": "a.TextGrid"}
 
 

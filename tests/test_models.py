@@ -60,9 +60,14 @@ def test_the_mixtures_have_the_published_sizes(size, count):
     assert sum(array.size for array in arrays.values()) == 2 * count
 
 
+@pytest.fixture
+def k_means_to_the_end(monkeypatch):
+    monkeypatch.setattr("soundfold.models.kmeans.FEWEST_MOVES", 0)
+
+
 @pytest.mark.parametrize("silent", [False, True])
 @pytest.mark.parametrize("covariance", ["diag", "spherical", "full"])
-def test_mixture_scores_equal_scikit_learns(covariance, silent):
+def test_mixture_scores_equal_scikit_learns(covariance, silent, k_means_to_the_end):
     data = blobs(3)
     data.frames[: 200 * silent] = -9
     weights = gmm.fit(data, None, Gmm(components=2, covariance=covariance, iterations=20, tolerance=0), "events")
@@ -76,14 +81,14 @@ def test_mixture_scores_equal_scikit_learns(covariance, silent):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_k_means_finds_scikit_learns_clusters(seed):
+def test_k_means_finds_scikit_learns_clusters(seed, k_means_to_the_end):
     frames = np.random.default_rng(seed).gamma(2, size=(5000, 6)).astype(np.float32)
-    expected = KMeans(7, n_init=1, random_state=seed).fit(frames.astype(float)).labels_
+    expected = KMeans(7, n_init=1, tol=0, random_state=seed).fit(frames.astype(float)).labels_
     assert np.mean(cluster(frames, 7, np.random.RandomState(seed)) == expected) > 0.999
 
 
 @pytest.mark.parametrize("starts", [1, 3])
-def test_em_stops_where_scikit_learns_does_and_keeps_the_best_start(starts):
+def test_em_stops_where_scikit_learns_does_and_keeps_the_best_start(starts, k_means_to_the_end):
     frames = np.random.default_rng(1).gamma(2, size=(3000, 4)).astype(np.float32)
     expected = GaussianMixture(6, covariance_type="diag", n_init=starts, random_state=0).fit(frames.astype(float))
     mixture = fit_diagonal(frames, 6, Gmm(starts=starts, iterations=100))

@@ -66,9 +66,13 @@ def write_textgrid(
             f"    item [{number}]:",
             *(f"        {line}" for line in [*head, f"intervals: size = {len(intervals)}"]),
         ]
-        for index, (onset, offset, label) in enumerate(intervals, 1):
-            body = (f"xmin = {onset}", f"xmax = {offset}", f"text = {_quoted(label)}")
-            lines += [f"        intervals [{index}]:", *(f"            {line}" for line in body)]
+        lines += (
+            f"        intervals [{index}]:\n"
+            f"            xmin = {onset}\n"
+            f"            xmax = {offset}\n"
+            f"            text = {_quoted(label)}"
+            for index, (onset, offset, label) in enumerate(intervals, 1)
+        )
     write_text(path, "\n".join(lines) + "\n")
 
 

@@ -12,7 +12,7 @@ from soundfold.models.gaussians import Mixture, slopes_of, terms_of
 from soundfold.models.kmeans import cluster
 
 FRAMES_PER_BLOCK = 512
-MOST_FRAMES_CLUSTERED = 2**17  # k-means takes ever more rounds on more, and it only gives EM its start
+MOST_FRAMES_CLUSTERED = 2**17  # k-means only gives EM its start
 SMALLEST_FLOAT32_VARIANCE = 1e-3  # narrower components, as on digital silence, need float64
 
 

@@ -1,47 +1,48 @@
-"""k-means, to start a mixture from. A seed gives the clusters that it gives in scikit-learn."""
+"""k-means, to start a mixture from. A seed takes the steps that it takes in scikit-learn."""
 
 import numpy as np
 
-FRAMES_PER_BLOCK = 4096
+FRAMES_PER_BLOCK = 2048
 MOST_ROUNDS = 300
-SETTLED_BELOW = 1e-4  # the centres' squared moves in one round, as a share of the frames' variance
+# Waiting for the last frame to settle would take ever more rounds on more frames, and EM moves them all anyway.
+FEWEST_MOVES = 0.002  # in one round, as a share of the frames
 
 
 def cluster(frames: np.ndarray, count: int, rng: np.random.RandomState) -> np.ndarray:
     """Each frame's cluster. A frame is looked at again only once the centres have moved as far as its lead."""
-    norms = np.einsum("ij,ij->i", frames, frames)
-    variance = (norms.mean(dtype=np.float64) - np.square(frames.mean(axis=0, dtype=np.float64)).sum()) / frames.shape[1]
+    norms, clusters = np.einsum("ij,ij->i", frames, frames), np.arange(count)[:, None]
     centres = _spread_out(frames, norms, count, rng)
-    labels, leads = np.full(len(frames), -1), np.zeros(len(frames), np.float32)
-    sums, sizes, settled = np.zeros(centres.shape), np.zeros((count, 1)), False
-    for rounds in range(MOST_ROUNDS + 1):
-        unsure = np.flatnonzero(leads <= 0)
+    labels, leads = np.zeros(len(frames), np.intp), np.zeros(len(frames), np.float32)
+    sums, sizes = (clusters == 0) * frames.sum(axis=0, dtype=np.float64), (clusters == 0) * float(len(frames))
+    for rounds in range(MOST_ROUNDS):
+        unsure, moves = np.flatnonzero(leads <= 0), 0
         for rows in np.split(unsure, range(FRAMES_PER_BLOCK, len(unsure), FRAMES_PER_BLOCK)):
-            values = frames.take(rows, axis=0)
-            nearest, leads[rows] = _nearest(values, norms[rows], centres)
-            moved = np.flatnonzero(nearest != labels[rows])
-            clusters = np.arange(count)[:, None]
-            changes = (clusters == nearest[moved]).astype(np.float64) - (clusters == labels[rows[moved]])
+            values, before = frames.take(rows, axis=0), labels[rows]
+            after, leads[rows] = _nearest(values, norms[rows], centres, before)
+            moved = np.flatnonzero(after != before)
+            changes = (clusters == after[moved]).astype(np.float64) - (clusters == before[moved])
             sums += changes @ values[moved]
             sizes += changes.sum(axis=1, keepdims=True)
-            labels[rows] = nearest
-        if settled or rounds == MOST_ROUNDS:
+            labels[rows], moves = after, moves + len(moved)
+        if rounds and moves <= FEWEST_MOVES * len(frames):
             break
         means = np.where(sizes > 0, sums / np.maximum(sizes, 1), centres).astype(np.float32)
-        moves, centres = np.linalg.norm(means - centres, axis=1), means
-        leads -= (moves + moves.max())[labels]
-        settled = moves @ moves <= SETTLED_BELOW * max(variance, 0)
+        shifts, centres = np.linalg.norm(means - centres, axis=1), means
+        leads -= (shifts + shifts.max())[labels]
     return labels
 
 
-def _nearest(frames: np.ndarray, norms: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _nearest(
+    frames: np.ndarray, norms: np.ndarray, centres: np.ndarray, guesses: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Each frame's nearest centre, and its lead: how much further the next one is."""
-    partial, rows = frames @ (-2 * centres.T), np.arange(len(frames))
-    partial += np.square(centres).sum(axis=1)
-    nearest = partial.argmin(axis=1)
-    least = partial[rows, nearest]
-    partial[rows, nearest] = np.inf
-    first, second = np.sqrt(np.maximum(norms + np.stack([least, partial[rows, partial.argmin(axis=1)]]), 0))
+    partial, columns = (-2 * centres) @ frames.T, np.arange(len(frames))
+    partial += np.square(centres).sum(axis=1, keepdims=True)
+    least, nearest = partial.min(axis=0), guesses.copy()
+    wrong = np.flatnonzero(partial[guesses, columns] > least)
+    nearest[wrong] = partial[:, wrong].argmin(axis=0)  # on all frames, this would be most of the work
+    partial[nearest, columns] = np.inf
+    first, second = np.sqrt(np.maximum(norms + np.stack([least, partial.min(axis=0)]), 0))
     return nearest, second - first
 
 
