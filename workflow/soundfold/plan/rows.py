@@ -8,7 +8,7 @@ from pathlib import Path
 
 from soundfold.data.catalogue import Recording
 from soundfold.data.spans import length
-from soundfold.digests import digest, row_digests
+from soundfold.digests import digest, row_digests, source_digest
 from soundfold.files import write_text
 from soundfold.layout import stored
 from soundfold.plan.memo import remembered
@@ -22,7 +22,8 @@ class Rows:
 
     @cached_property
     def path(self) -> str:
-        path = stored("jobs", digest(self.content, [tuple(each.audio) for each in self.recordings]), ".jsonl")
+        audio = [tuple(each.audio) for each in self.recordings]
+        path = stored("jobs", digest(self.content, audio, source_digest("data.catalogue")), ".jsonl")
         if not os.path.exists(path):
             write_text(Path(path), "\n".join(map(json.dumps, self.recordings)))
         return path
