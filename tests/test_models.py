@@ -63,6 +63,7 @@ def test_the_mixtures_have_the_published_sizes(size, count):
 @pytest.fixture
 def k_means_to_the_end(monkeypatch):
     monkeypatch.setattr("soundfold.models.kmeans.FEWEST_MOVES", 0)
+    monkeypatch.setattr("soundfold.models.kmeans.MOST_ROUNDS", 300)
 
 
 @pytest.mark.parametrize("silent", [False, True])

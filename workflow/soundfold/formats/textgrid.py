@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from soundfold.errors import InputError
-from soundfold.files import read_text, write_text
+from soundfold.files import atomic, read_text
 from soundfold.formats.marks import Annotation, Mark, checked
 
 TOKEN = re.compile(r'"[^"]*+(?:""[^"]*+)*+"|![^\n]*|[^\s=]+')
@@ -56,24 +56,30 @@ def write_textgrid(
             lanes.append(free := [])
         free.append(event)
         seconds = max(seconds, event[1])
-    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0", f"xmax = {seconds}"]
-    lines += ["tiers? <exists>", f"size = {len(lanes)}", "item []:"]
+    with atomic(path) as temporary, open(temporary, "w", encoding="utf-8", newline="") as file:
+        file.writelines(_long_form(lanes, seconds, tier))
+
+
+def _long_form(lanes: list[list[tuple[float, float, str]]], seconds: float, tier: str) -> Iterator[str]:
+    yield f'File type = "ooTextFile"\nObject class = "TextGrid"\n\nxmin = 0\nxmax = {seconds}\n'
+    yield f"tiers? <exists>\nsize = {len(lanes)}\nitem []:\n"
     for number, lane in enumerate(lanes, 1):
-        intervals = list(_with_blanks(lane, seconds))
         name = tier if number == 1 else f"{tier} +{number}"
-        head = ['class = "IntervalTier"', f"name = {_quoted(name)}", "xmin = 0", f"xmax = {seconds}"]
-        lines += [
-            f"    item [{number}]:",
-            *(f"        {line}" for line in [*head, f"intervals: size = {len(intervals)}"]),
-        ]
-        lines += (
-            f"        intervals [{index}]:\n"
-            f"            xmin = {onset}\n"
-            f"            xmax = {offset}\n"
-            f"            text = {_quoted(label)}"
-            for index, (onset, offset, label) in enumerate(intervals, 1)
+        yield (
+            f"    item [{number}]:\n"
+            '        class = "IntervalTier"\n'
+            f"        name = {_quoted(name)}\n"
+            "        xmin = 0\n"
+            f"        xmax = {seconds}\n"
+            f"        intervals: size = {sum(1 for _ in _with_blanks(lane, seconds))}\n"
         )
-    write_text(path, "\n".join(lines) + "\n")
+        for index, (onset, offset, label) in enumerate(_with_blanks(lane, seconds), 1):
+            yield (
+                f"        intervals [{index}]:\n"
+                f"            xmin = {onset}\n"
+                f"            xmax = {offset}\n"
+                f"            text = {_quoted(label)}\n"
+            )
 
 
 def _choose(tiers: list[Tier], wanted: str | None, path: Path) -> Tier:

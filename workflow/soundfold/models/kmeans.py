@@ -3,8 +3,8 @@
 import numpy as np
 
 FRAMES_PER_BLOCK = 2048
-MOST_ROUNDS = 300
 # Waiting for the last frame to settle would take ever more rounds on more frames, and EM moves them all anyway.
+MOST_ROUNDS = 30
 FEWEST_MOVES = 0.002  # in one round, as a share of the frames
 
 
