@@ -6,7 +6,6 @@ from pathlib import Path
 from soundfold.errors import InputError
 from soundfold.formats.tables import read_own_table
 
-METRIC_COLUMNS = ("dataset", "system", "metric", "value", "ci_low", "ci_high")
 DEMO_ADVICE = """\
 These scores come from synthetic demo audio. They say nothing about real recordings.
 For your own, in a new folder:  soundfold init DATA_FOLDER && soundfold run
@@ -22,9 +21,9 @@ def aligned(rows: Iterable[Sequence[object]]) -> str:
 def closing_words(results: Iterable[str]) -> str:
     parts, demo = [], False
     for path in (Path(result) for result in results if result.endswith("/metrics.tsv")):
-        rows = list(read_own_table(path))
+        header, rows = path.read_text(encoding="utf-8").partition("\n")[0].split("\t"), list(read_own_table(path))
         numbers = [[*row[:3], *(float(cell) if cell else "" for cell in row[3:])] for row in rows]
-        parts.append(f"{path}\n{aligned([METRIC_COLUMNS, *numbers])}")
+        parts.append(f"{path}\n{aligned([header, *numbers])}")
         demo = demo or any(row[0] == "demo" for row in rows)
     return "".join(f"\n{part}\n" for part in [*parts, *([DEMO_ADVICE] if demo else [])])
 
