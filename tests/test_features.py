@@ -66,7 +66,7 @@ def test_thesis_features_equal_python_speech_features(step, length, fft, count):
     samples[100_000:130_000] = 0
     expected = python_speech_features.mfcc(samples.astype(float), 44100, length / 1000, step / 1000, nfft=fft)
     ours = features(samples, SpeechMfcc(hop_ms=step, window_ms=length), range(7001, len(samples), 7001))
-    np.testing.assert_allclose(ours, expected, atol=1e-3)
+    np.testing.assert_allclose(ours, expected, atol=1e-4)
 
 
 def test_thesis_features_follow_their_settings_even_with_empty_bands():
