@@ -92,6 +92,25 @@ def test_matching_is_optimal_and_a_boundary_is_inside():
     assert ours([[Event(0.3, 0.6, "a")]], [[Event(0.31, 0.59, "a")]], segment_seconds=0.1)["segment_f1"] == 1
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("order", ["random", "rising", "falling"])
+def test_dense_lists_match_fully_in_any_order(order, seed):
+    """On a line, taking the earliest free detection for each reference in turn gives a largest matching."""
+    rng = np.random.default_rng(seed)
+    sides = rng.uniform(0, 20, 2000), 20 * rng.beta(2, 2, 2000)
+    free, hits = sorted(sides[1], reverse=True), 0
+    for onset in sorted(sides[0]):
+        while free and free[-1] < onset - 0.5:
+            free.pop()
+        if free and free[-1] <= onset + 0.5:
+            free.pop()
+            hits += 1
+    ordered = [side if order == "random" else sorted(side, reverse=order == "falling") for side in sides]
+    references, detections = ([[Event(onset, onset + 0.005, "a") for onset in side]] for side in ordered)
+    assert ours(references, detections)["event_f1"] == pytest.approx(hits / 2000)
+    assert ours(references, references)["event_f1"] == 1
+
+
 def test_a_silent_class_scores_zero_and_an_absent_one_is_left_out():
     scores = ours([[Event(0, 1, "a"), Event(2, 3, "b")]], [[Event(0, 1, "a"), Event(5, 6, "c")]], average="classes")
     assert (scores["event_f1"], scores["event_error_rate"]) == (0.5, 0.5)

@@ -60,10 +60,21 @@ def _largest_matching(
         partner[references] = estimates  # no rivals, as is usual, and no need to import SciPy
         return partner
     from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import maximum_bipartite_matching
+    from scipy.sparse.csgraph import maximum_flow
 
     # Of equally large matchings, this order gives the one that sed_eval takes, and so its substitutions.
-    rows = estimates[np.sort(np.unique(estimates, return_index=True)[1])]
-    graph = csr_array((np.ones(len(references), bool), (estimates, references)), (len(estimate.file), len(partner)))
-    matched = maximum_bipartite_matching(graph[rows], perm_type="row")
-    return np.where(matched >= 0, rows[matched], -1)
+    rivals = estimates[np.sort(np.unique(estimates, return_index=True)[1])]
+    node_of = np.zeros(len(estimate.file), np.int32)
+    node_of[rivals] = np.arange(len(rivals))
+    # As a flow from a source through detections and references to a sink, which Dinic's method finds in polynomial
+    # time. SciPy's maximum_bipartite_matching searches dead ends again and again, and can take hours on dense lists.
+    source = len(rivals) + len(partner)
+    sink = source + 1
+    tails = np.concatenate([np.full(len(rivals), source), node_of[estimates], np.arange(len(rivals), source)])
+    heads = np.concatenate([np.arange(len(rivals)), len(rivals) + references, np.full(len(partner), sink)])
+    edges = tails.astype(np.int32), heads.astype(np.int32)
+    graph = csr_array((np.ones(len(tails), np.int32), edges), (sink + 1, sink + 1))
+    flow = maximum_flow(graph, source, sink, method="dinic").flow.tocoo()
+    used = (flow.data > 0) & (flow.row < len(rivals))
+    partner[flow.col[used] - len(rivals)] = rivals[flow.row[used]]
+    return partner
