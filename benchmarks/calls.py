@@ -63,8 +63,8 @@ def gmm_fit() -> Work:
 def tuning() -> Work:
     recordings = [whole(path.name, Audio("", "", 10, 44100), [Event(4, 6, "a")]) for path in AUDIO]
     inside = (np.abs(np.arange(500) - 250) < 50)[:, None]
-    scored = [Scored(each, 0.7 * rng.random((500, 1)) + 0.3 * inside) for each in recordings]
     scale = Scale(("a",), "events", False, Clock(50, 1))
+    scored = [Scored(each, scale, 0.7 * rng.random((500, 1)) + 0.3 * inside) for each in recordings]
     return lambda: tune_events(recordings, scored, scale, Decision(), Tuning(), Scoring())
 
 

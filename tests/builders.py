@@ -18,6 +18,7 @@ import yaml
 
 from soundfold.config.loading import parse_task
 from soundfold.data.loading import load_catalogue
+from soundfold.files import is_whole
 from soundfold.jobs import make_products
 from soundfold.plan.bridge import Bridge
 
@@ -88,9 +89,9 @@ def clip_data(root, *, each=4):
     return root
 
 
-def catalogue(root, kind="events", folds=None, memory=None, **data):
+def catalogue(root, kind="events", folds=None, memory=None, executing=True, **data):
     task = parse_task("t", {"kind": kind, "data": {"root": str(root), **data}, "folds": folds or {}})
-    return load_catalogue(task, memory=memory)
+    return load_catalogue(task, memory=memory, executing=executing)
 
 
 def write_config(folder, **tasks):
@@ -113,7 +114,7 @@ def make(folder, task, name, *, ran=None):
         bridge.result_inputs(task, name)
 
         def perform(job):
-            if not all(map(os.path.exists, job.products)):
+            if not all(map(is_whole, job.products)):
                 for need in job.needs:
                     perform(need)
                 script = (CHECKOUT / "scripts" / f"{job.rule}.py").read_text()

@@ -1,7 +1,7 @@
 """The soundfold command, as a new user meets it."""
 
-import json
 import shutil
+from contextlib import chdir
 
 import numpy as np
 import pytest
@@ -10,8 +10,10 @@ import soundfile
 from builders import (
     SHARED,
     clip_data,
+    copy_checkout,
     event_data,
     make,
+    metric,
     needs_shared,
     quick,
     read_rows,
@@ -28,6 +30,7 @@ from soundfold.config.loading import load_config
 from soundfold.detection.outputs import SUFFIXES
 from soundfold.errors import InputError
 from soundfold.formats.annotations import read_annotation
+from soundfold.plan.project import Project
 
 
 def initialised(folder, data, *options):
@@ -82,9 +85,25 @@ def test_init_keeps_a_bat_call(tmp_path):
         write_audio(tmp_path / f"bats/{index}.wav", 1, rate=192000)
         write_rows(tmp_path / f"bats/{index}.txt", [(start / 10, start / 10 + 0.005, "pip") for start in range(9)])
     task, _ = initialised(tmp_path / "project", "../bats")
-    system = task.systems["cnn"]
-    assert (system.features.sample_rate, system.features.hop_ms) == (192000, 0.5)
-    assert max(system.decision.median_seconds, task.scoring.collar) < 0.005
+    assert task.scoring.collar < 0.005
+    assert "settings" not in (tmp_path / "project/config.yaml").read_text()  # they would come from test labels too
+    with chdir(tmp_path / "project"):
+        models = Project(load_config([])).plan("bats").models
+        features = models.system(models.splits["1"], "cnn").features
+    assert (features.sample_rate, features.hop_ms) == (192000, 0.5)
+
+
+def test_infrasound_runs_as_init_sets_it_up(tmp_path):
+    time = np.arange(100 * 500) / 500
+    for index in range(3):
+        noise = np.random.default_rng(index).normal(0, 0.02, len(time))
+        write_rows(tmp_path / f"deep/{index}.txt", [(10, 30, "rumble"), (60, 80, "rumble")])
+        soundfile.write(tmp_path / f"deep/{index}.wav", noise + 0.2 * np.sin(113 * time) * ((time - 10) % 50 < 20), 500)
+    initialised(tmp_path / "project", "../deep")
+    config = tmp_path / "project/config.yaml"
+    config.write_text(config.read_text().replace("[cnn]", "[gmm]"))
+    assert metric(make(tmp_path / "project", "deep", "metrics.tsv"), "gmm", "segment_f1") > 0.9
+    assert "rumble" in make(tmp_path / "project", "deep", "report.html").read_text()
 
 
 @needs_shared
@@ -141,6 +160,24 @@ def test_the_workflow_target_gives_what_the_command_gives(project):
         assert (project / "results/t/detections/gmm" / name).read_text() == (project / "out" / name).read_text()
 
 
+def test_the_workflow_tries_an_unreadable_file_again(project, tmp_path):
+    """The disk comes back, and nothing about the file itself has changed."""
+    folder = shutil.copytree(project, tmp_path / "project", ignore=shutil.ignore_patterns("new"))
+    checkout, decode = copy_checkout(tmp_path / "checkout"), "workflow/soundfold/audio/decode.py"
+    with open(checkout / decode, "a") as file:
+        file.write(
+            "\n_rate = sample_rate\ndef sample_rate(path):\n"
+            "    if os.path.exists('offline'): raise InputError(f'{path}: the disk is away.')\n    return _rate(path)\n"
+        )
+    write_audio(folder / "new/a.wav", 3, [(1, 2, "hum")])
+    (folder / "offline").touch()
+    assert "disk is away" in snakemake(folder, "results/t/detections/gmm", ok=False, checkout=checkout)
+    (folder / "offline").unlink()
+    snakemake(folder, "results/t/detections/gmm", checkout=checkout)
+    assert [row["label"] for row in read_rows(folder / "results/t/detections/gmm/detections.tsv")] == ["hum"]
+    assert "Nothing to be done" in snakemake(folder, "results/t/detections/gmm", checkout=checkout)
+
+
 def test_python_takes_paths_and_arrays(project, tmp_path):
     model, samples = load(project / "model"), sound(3, [(1, 2, "hum")], rate=16000)
     soundfile.write(tmp_path / "a.wav", samples, 16000, "FLOAT")
@@ -150,10 +187,8 @@ def test_python_takes_paths_and_arrays(project, tmp_path):
     assert model.scores(samples, 16000).shape == (151, 2)
     with pytest.raises(InputError, match="shape"):
         model.predict(np.stack([samples, samples]))
-
-
-def test_a_bundle_from_a_later_release_is_refused(project, tmp_path):
-    manifest = shutil.copytree(project / "model", tmp_path / "model") / "model.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 99}))
-    with pytest.raises(InputError, match="format 99"):
-        load(manifest.parent)
+    with pytest.raises(InputError, match="full scale"):
+        model.predict(samples * 32767, 16000)
+    for rate in (0, -1, "8000", 1e9):
+        with pytest.raises(InputError, match="sample_rate"):
+            model.predict(samples, rate)

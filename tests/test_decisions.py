@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import median_filter
 
 from soundfold.config.system import Decision
-from soundfold.decisions import active_frames, decide, smoothed, within
+from soundfold.decisions import decide, smoothed, within
 from soundfold.features.clock import Clock
 from soundfold.models.probability import Scale
 
@@ -23,15 +23,30 @@ def frames_of(detections):
     return [(round(each.onset * 50), round(each.offset * 50), each.label) for each in detections]
 
 
+def active_frames(scores, **rule):
+    active = np.zeros(len(scores), bool)
+    for start, stop, _ in frames_of(decided(scores, **rule)):
+        active[start:stop] = True
+    return active
+
+
 @given(st.integers(0, 1000), st.integers(1, 300))
 def test_the_papers_rules_equal_scipy_and_numpy(seed, count):
     scores = np.random.default_rng(seed).random(count).astype(np.float32)
     scale, median = Scale(("a",), "events", False, CLOCK), Decision(threshold=0.5, median_seconds=0.54)
     expected = median_filter(np.pad(scores > 0.5, 27).astype(int), 27)[27:-27] > 0
-    np.testing.assert_array_equal(active_frames(scores, scale, median), expected)
+    np.testing.assert_array_equal(active_frames(scores, threshold=0.5, median_seconds=0.54), expected)
     np.testing.assert_array_equal(smoothed(scores, scale, median) > 0.5, expected)
     summed = np.convolve(scores, np.ones(25))[12:-12] > 12
-    np.testing.assert_array_equal(active_frames(scores, scale, Decision(sum_seconds=0.5, threshold=12)), summed)
+    np.testing.assert_array_equal(active_frames(scores, sum_seconds=0.5, threshold=12), summed)
+
+
+@given(st.lists(st.integers(0, 24), max_size=5))
+def test_a_peak_keeps_or_drops_whole_events(cuts):
+    scores = [0.6] * 4 + [0.95] + [0.6] * 3 + [0] * 8 + [0.8] * 8
+    assert frames_of(decided(scores, cuts=cuts, peak=0.7)) == [(0, 8, "a"), (16, 24, "a")]
+    assert frames_of(decided(scores, cuts=cuts, peak=0.9)) == [(0, 8, "a")]
+    assert frames_of(decided(scores, cuts=cuts, peak=0.75, sum_seconds=0.06, threshold=1.5)) == [(16, 24, "a")]
 
 
 @pytest.mark.parametrize("kind", ["clips", "events", "segments"])

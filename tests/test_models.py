@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
@@ -8,7 +10,8 @@ from builders import catalogue, event_data, make, metric, quick, read_rows, soun
 from soundfold.config.features import LogMel
 from soundfold.config.system import Gmm, Mlp
 from soundfold.data.catalogue import Audio, Event, whole
-from soundfold.data.spans import intersection
+from soundfold.data.reviewed import reviewed_events
+from soundfold.data.spans import intersection, length
 from soundfold.features.clock import Clock
 from soundfold.layout import feature_file
 from soundfold.models import gmm, mlp
@@ -41,7 +44,9 @@ def scores_of(weights, frames):
 
 
 def recording(name, events, group="", seconds=100.0):
-    return whole(name, Audio(name, "ab", seconds, 44100), [Event(*event) for event in events], group=group)
+    return whole(
+        name, Audio(name, name.encode().hex(), seconds, 44100), [Event(*event) for event in events], group=group
+    )
 
 
 @pytest.mark.parametrize(("outputs", "count"), [(15, 13365), (1, 12651), (6, 12906)])
@@ -149,15 +154,33 @@ def test_a_frame_of_a_segment_takes_the_label_at_its_centre():
     assert targets[:, 1].tolist() == [0, 1, 1, 0]
 
 
-def test_validation_takes_whole_groups_but_never_a_last_one():
+def test_validation_takes_whole_groups_where_they_are_small_enough():
     recordings = [recording(f"{index}", [(10, 20, "common")], f"group{index // 2}") for index in range(40)]
-    recordings.append(recording("only", [(10, 50, "rare")]))
     training, validation = split_validation(recordings, 0.1, seed=0)
-    held_out = {each.group for each in validation} - {"only"}
-    assert len(held_out) == 2
+    held_out = {each.group for each in validation}
+    assert (len(held_out), len(validation), len(training)) == (2, 4, 36)
     assert not held_out & {each.group for each in training}
-    assert (training[-1].reviewed, validation[-1].reviewed) == (((0, 44), (52, 100)), ((45, 51),))
-    assert not intersection(training[-1].reviewed, validation[-1].reviewed)
+
+
+@given(st.lists(st.integers(1, 20), min_size=1, max_size=6), st.integers(0, 100))
+def test_validation_stays_near_its_share_however_large_a_group_is(sizes, seed):
+    events = [(start, start + 1, "ab"[start // 5 % 2]) for start in range(2, 100, 5)]
+    recordings = [
+        recording(f"{site}_{index}", events, f"site{site}") for site, size in enumerate(sizes) for index in range(size)
+    ]
+    training, validation = split_validation(recordings, 0.1, seed)
+    kept, held = (sum(length(each.reviewed) for each in side) / sum(sizes) for side in (training, validation))
+    assert 5 <= held <= 15.01
+    assert kept >= 80
+    assert {event.label for each in validation for event in reviewed_events(each.events, each)} == {"a", "b"}
+    trained = {each.name: each.reviewed for each in training}
+    assert not any(intersection(each.reviewed, trained.get(each.name, ())) for each in validation)
+
+
+def test_validation_leaves_a_rare_class_most_of_its_time():
+    recordings = [recording(f"{index}", [(10, 20, "common")]) for index in range(20)]
+    training, _ = split_validation([*recordings, recording("only", [(10, 12, "rare")])], 0.1, seed=0)
+    assert reviewed_events(training[-1].events, training[-1]) == [(10, 12, "rare")]
 
 
 def test_training_data_past_its_budget_is_sampled_and_keeps_the_rare_class(tmp_path):

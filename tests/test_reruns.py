@@ -199,10 +199,16 @@ def test_stage_targets_and_prune(project):
     (project / "config.yaml").unlink()
     assert "none of the tasks that ran here" in soundfold(project, "prune", ok=False)
     configure(project, gmm={"model": {"components": 1}})
+    weights = snapshot(project, WEIGHTS)
     assert "Freed" in soundfold(project, "prune")
-    assert not snapshot(project, WEIGHTS)
+    assert snapshot(project, WEIGHTS) == weights  # the results on disk still come from them
+    shutil.rmtree(project / "results/t/folds")
+    snakemake(project, TARGET)
+    soundfold(project, "prune")
+    assert len(snapshot(project, WEIGHTS)) == 2
+    assert not snapshot(project, WEIGHTS).keys() & weights.keys()
     assert len(snapshot(project, FEATURES)) == 12
-    assert (project / TARGET).exists()
+    assert "Nothing to be done" in snakemake(project, TARGET)
 
 
 def interrupt(project, how, *, when, cores):

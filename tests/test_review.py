@@ -1,8 +1,9 @@
 import shutil
+from contextlib import chdir
 
 import pytest
 
-from builders import event_data, make, quick, soundfold, write_audio, write_config, write_rows
+from builders import event_data, make, quick, snakemake, soundfold, write_audio, write_config, write_rows
 from soundfold.config.loading import load_config
 from soundfold.data.loading import load_catalogue
 from soundfold.detection.outputs import SUFFIXES, write_labels
@@ -16,7 +17,16 @@ def configure(folder, **data):
 
 
 def recordings(folder):
-    return {each.name: each for each in load_catalogue(load_config([folder / "config.yaml"]).tasks["t"]).recordings}
+    return {each.name: each for each in loaded(folder).recordings}
+
+
+def loaded(folder):
+    with chdir(folder):
+        return load_catalogue(load_config([]).tasks["t"])
+
+
+def confirm(path):
+    path.write_text(path.read_text().replace("[reviewed]", "[confirmed]", 1))
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +37,7 @@ def trained(tmp_path_factory):
     write_audio(data / "00.wav", 20, [(0.5, 1.5, "beep"), (8, 9, "beep"), (15, 16, "hum")])
     write_rows(data / "reviewed.tsv", [("file", "onset", "offset"), ("00.wav", 0, 3)])
     configure(folder)
-    shutil.copytree(make(folder, "t", "models/gmm"), folder / "results/t/models/gmm")
+    make(folder, "t", "models/gmm")
     return folder
 
 
@@ -58,9 +68,60 @@ def test_new_recordings_come_back_as_training_data(trained, tmp_path):
     assert "2 span(s)" in soundfold(folder, "review", "t", "--out", "todo", "--count", 2, "--choose", "spread")
     shutil.copytree(folder / "todo", folder / "done")
     configure(folder, corrections="done")
+    assert "new/night.wav" not in recordings(folder)  # nobody has opened it
+    assert any("the model's guesses, unchanged" in notice for notice in loaded(folder).notices)
+    shutil.rmtree(folder / "results")
+    assert "new/night.wav" not in recordings(folder)
+    confirm(folder / "done/night.Table.1.selections.txt")
     night = recordings(folder)["new/night.wav"]
     assert (night.fold, len(night.events), len(night.reviewed)) == ("train", 2, 2)
 
     write_rows(folder / "done/01.txt", [(0, 1, "hum")])
     with pytest.raises(InputError, match=r"01\.txt: has no span labelled"):
         recordings(folder)
+
+
+def test_rounds_add_up(trained, tmp_path):
+    folder = shutil.copytree(trained, tmp_path / "project")
+    write_audio(folder / "new/night.wav", 30, [(4 * index, 4 * index + 1, "hum") for index in range(1, 7)])
+    (folder / "done").mkdir()
+    configure(folder, corrections="done")
+    for number, hand_over in enumerate((shutil.move, shutil.copy, shutil.copy), 1):
+        make(folder, "t", "models/gmm")
+        assert "2 span(s)" in soundfold(folder, "review", "t", "--out", "todo", "--count", 2, "--format", "audacity")
+        path = folder / "todo" / ("night.txt" if number == 1 else f"night.round{number}.txt")
+        confirm(path)
+        hand_over(path, folder / "done" / path.name)
+        assert len(recordings(folder)["new/night.wav"].events) == 2 * number
+
+
+def test_a_later_round_overrules_an_earlier_one_also_in_a_moved_folder(trained, tmp_path):
+    folder = shutil.copytree(trained, tmp_path / "project")
+    write_rows(folder / "done/00.txt", [(7, 10, "[reviewed]"), (8, 9, "hum")])
+    write_rows(folder / "done/a/00.round2.txt", [(7, 10, "[reviewed]"), (8, 9, "beep")])
+    (folder / "done/a/_store").mkdir()
+    configure(folder, corrections="done")
+    assert recordings(folder)["00.wav"].events[-1] == (8, 9, "beep")
+
+
+def test_review_takes_no_model_of_an_earlier_config_and_no_folder_of_predict(trained, tmp_path):
+    folder = shutil.copytree(trained, tmp_path / "project")
+    snakemake(folder, "results/t/models/gmm")
+    soundfold(folder, "predict", "results/t/models/gmm", "data", "--out", "found", "--format", "audacity")
+    assert "output of predict" in soundfold(folder, "review", "t", "--out", "found", ok=False)
+    configure(folder, label_map={"hum": "drone"})
+    assert "First: soundfold run results/t/models/gmm" in soundfold(folder, "review", "t", "--out", "todo", ok=False)
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_a_corrected_recording_keeps_the_group_and_fold_of_its_site(tmp_path, listed):
+    rows = [("file", "group", "fold")]
+    for site, fold in (("A", "train"), ("B", "train"), ("C", "test")):
+        write_rows(write_audio(tmp_path / f"data/{site}/0.wav").with_suffix(".txt"), [(1, 2, "hum")])
+        rows.append((f"{site}/0.wav", f"site{site}", fold))
+    write_audio(tmp_path / "data/C/1.wav")
+    write_rows(tmp_path / "data/files.tsv", rows + [("C/1.wav", "siteC", "test")] * listed)
+    write_rows(tmp_path / "done/C/1.txt", [(0, 2, "[reviewed]"), (0.5, 1, "hum")])
+    configure(tmp_path, corrections="done")
+    corrected = recordings(tmp_path)["C/1.wav"]
+    assert (corrected.group, corrected.fold) == ("siteC", "test")

@@ -23,7 +23,7 @@ def project(folder, preset, systems):
     song(folder / "other/hum/$x^2$ unlabelled.wav", "hum", labelled=False)
     settings = {"thesis": {"features": {"sample_rate": 8000}, "model": {"learning_rate": 0.01}}}
     alien = {"root": "other", "start": 0.5, "end": 7, "high_hz": 3000}
-    task = {"preset": preset, "data": {"root": "songs"}, "folds": {"count": 2}, "alien": alien}
+    task = {"preset": preset, "data": {"root": "songs", "group_by": "file"}, "folds": {"count": 2}, "alien": alien}
     write_config(folder, t=task | {"systems": systems, "settings": settings})
     return folder
 

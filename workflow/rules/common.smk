@@ -1,3 +1,4 @@
+import atexit
 import os
 import sys
 import threading
@@ -29,7 +30,9 @@ def plan():
     # Without a total, eight large trainings could start at once on a laptop.
     if workflow.local_exec and "mem_mb" not in workflow.resource_settings.resources:
         workflow.register_resource("mem_mb", memory_mb() * 3 // 4)
-    return Bridge(
+    # Snakemake would put its own copy of a result back after a failure, or delete a folder with a person's files in it.
+    workflow.persistence.backup_output = workflow.persistence.restore_output = lambda path: True
+    bridge = Bridge(
         list(map(Path, workflow.overwrite_configfiles)),
         dict(workflow.config_settings.config),
         shipped=CHECKOUT / "config.yaml",
@@ -37,6 +40,16 @@ def plan():
         forced=[*asked.forcerun, *([EVERY_RULE] if asked.forceall else [])],
         executing=bool(workflow.executor_plugin) and not workflow.dryrun and not workflow.touch,
     )
+    if bridge.executing and workflow.is_main_process:
+        atexit.register(name_outdated_results)  # no handler runs when there is nothing to do
+    return bridge
+
+
+def name_outdated_results():
+    from soundfold.console import outdated_results
+
+    if plan().planned and (text := outdated_results(plan().outdated())):
+        print(text, flush=True)
 
 
 def job_inputs(wildcards):
@@ -77,14 +90,6 @@ def result_companions(wildcards):
     return plan().companions(wildcards.task, wildcards.name)
 
 
-def result_source(wildcards):
-    return plan().source(wildcards.task, wildcards.name)
-
-
-def result_record(wildcards):
-    return plan().record(wildcards.task, wildcards.name)
-
-
 def survive_sigterm():
     # Snakemake's SIGTERM handler takes this lock, and hangs for good if its own thread holds it just then.
     workflow.scheduler._lock = threading.RLock()
@@ -97,7 +102,7 @@ def finish():
     for thread in threading.enumerate():
         if isinstance(thread, threading.Timer):
             thread.cancel()
-    results = [f"{RESULTS}/{task}/{name}" for task, name in plan().asked]
+    results = plan().renewed()
     print(closing_words(results), flush=True)
     if problems := unreadable_files(results):
         sys.exit(problems)

@@ -1,4 +1,5 @@
-# Results with fixed names are copies of products in the store. A record says of which.
+# Results with fixed names are copies of products in the store. With update(), Snakemake leaves the old
+# copy in place, so that what a person edited or added there can be kept.
 
 
 rule publish:
@@ -6,7 +7,7 @@ rule publish:
         result_inputs,
         result_companions,
     output:
-        result=f"{RESULTS}/{{task}}/{{name}}",
+        result=update(f"{RESULTS}/{{task}}/{{name}}"),
     log:
         f"{STORE}/logs/publish/{{task}}/{{name}}.log",
     wildcard_constraints:
@@ -19,41 +20,15 @@ rule publish:
         mem_mb=50,
         runtime=5,
     params:
-        source=result_source,
-        record=result_record,
+        python=sys.executable,
     message:
         "write {output}"
     shell:
-        """
-        exec 2>{log:q}
-        mkdir -p "$(dirname {params.record:q})"
-        rm -f {params.record:q}
-        cp {params.source:q} {params.record:q}.partial
-        mv {params.record:q}.partial {output.result:q}
-        printf %s {params.source:q} >{params.record:q}
-        """
+        "{params.python:q} -m soundfold.publishing {wildcards.task:q} {wildcards.name:q} 2>&1 | tee {log:q}"
 
 
-rule publish_folder:
-    input:
-        result_inputs,
+use rule publish as publish_folder with:
     output:
-        result=directory(f"{RESULTS}/{{task}}/{{name}}"),
-    log:
-        f"{STORE}/logs/publish/{{task}}/{{name}}.log",
+        result=update(directory(f"{RESULTS}/{{task}}/{{name}}")),
     wildcard_constraints:
         name=r"(models|alien|detections)/[^/]+|folds/[^/]+/[^/]+/model|data|figures",
-    localrule: True
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=100,
-        runtime=10,
-    params:
-        source=result_source,
-        record=result_record,
-    message:
-        "write {output}"
-    script:
-        "../../scripts/publish_folder.py"

@@ -6,6 +6,7 @@ from pathlib import Path
 from soundfold.errors import InputError
 from soundfold.formats.tables import read_own_table
 
+MOST_PATHS_SHOWN = 50
 DEMO_ADVICE = """\
 These scores come from synthetic demo audio. They say nothing about real recordings.
 For your own, in a new folder:  soundfold init DATA_FOLDER && soundfold run
@@ -26,6 +27,16 @@ def closing_words(results: Iterable[str]) -> str:
         parts.append(f"{path}\n{aligned([header, *numbers])}")
         demo = demo or any(row[0] == "demo" for row in rows)
     return "".join(f"\n{part}\n" for part in [*parts, *([DEMO_ADVICE] if demo else [])])
+
+
+def outdated_results(paths: Sequence[str]) -> str:
+    """Names the results that an earlier config, data or version left, and that this run did not renew."""
+    if not paths:
+        return ""
+    lines = [f"  stale: {path}" for path in paths[:MOST_PATHS_SHOWN]]
+    rest = [f"  and {len(paths) - len(lines)} more"] if len(paths) > len(lines) else []
+    head = "note: these results come from an earlier config, data or version. Ask for them again, or delete them:"
+    return "\n".join([head, *lines, *rest])
 
 
 def unreadable_files(results: Iterable[str]) -> str:

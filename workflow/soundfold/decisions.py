@@ -24,6 +24,7 @@ class Run(NamedTuple):
     stop: int
     evidence: float  # the sum of its frames' probabilities
     frames: int
+    peak: float  # its highest score, as a mean over the rule's sum_seconds
 
 
 def decide(blocks: Iterable[np.ndarray], scale: Scale, rules: Sequence[Decision]) -> list[Detection]:
@@ -34,25 +35,51 @@ def decide(blocks: Iterable[np.ndarray], scale: Scale, rules: Sequence[Decision]
     """
     if scale.kind == "clips":
         return [_vote(blocks, scale, rules[0])]
-    reach = max(_width(rule.sum_seconds, scale.clock) + _width(rule.median_seconds, scale.clock) for rule in rules)
+    detections = []
+    for label, rule, own in list(zip(scale.classes, rules, _spans(blocks, scale, rules), strict=True))[
+        scale.kind == "segments" :
+    ]:
+        detections += [
+            Detection(onset, offset, label, run.evidence / run.frames)
+            for onset, offset, run in own
+            if rule.peak is None or run.peak > rule.peak
+        ]
+    return sorted(detections)
+
+
+def events_with_peaks(scores: np.ndarray, scale: Scale, rule: Decision) -> list[tuple[float, float, float]]:
+    """The onset, offset and peak of one class's events, whatever peak the rule asks for."""
+    return [(onset, offset, run.peak) for onset, offset, run in _spans([scores], scale, [rule])[0]]
+
+
+def frames_summed(rule: Decision, clock: Clock) -> int:
+    return _width(rule.sum_seconds, clock)
+
+
+def _spans(
+    blocks: Iterable[np.ndarray], scale: Scale, rules: Sequence[Decision]
+) -> list[list[tuple[float, float, Run]]]:
+    """Each class's runs of active frames, with their onsets and offsets."""
+    clock = scale.clock
+    reach = max(frames_summed(rule, clock) + _width(rule.median_seconds, clock) for rule in rules)
 
     def marked(scores: np.ndarray) -> np.ndarray:
+        """[frames, classes, 2]: the probability where a class is active, else NaN; and the mean score."""
         if scale.kind == "segments":
-            active = _winners(scores, scale, rules[0])
+            active, means = _winners(scores, scale, rules[0]), scores
         else:
-            active = np.stack(
-                [active_frames(column, scale, rule) for column, rule in zip(scores.T, rules, strict=True)], axis=1
-            )
-        return np.where(active, scale.probabilities(scores), np.nan)
+            columns = [_events_on(column, scale, rule) for column, rule in zip(scores.T, rules, strict=True)]
+            active, means = (np.stack(part, axis=1) for part in zip(*columns, strict=True))
+        return np.stack([np.where(active, scale.probabilities(scores), np.nan), means], axis=2)
 
     runs, count = _runs(locally(blocks, marked, reach=reach), len(scale.classes))
-    detections = []
-    for label, rule, own in list(zip(scale.classes, rules, runs, strict=True))[scale.kind == "segments" :]:
-        for run in _tidied(own, rule, scale.clock):
-            onset = scale.clock.time(run.start) if run.start else 0.0
-            offset = scale.clock.time(run.stop) if run.stop < count else math.inf
-            detections.append(Detection(onset, offset, label, run.evidence / run.frames))
-    return sorted(detections)
+    return [
+        [
+            (clock.time(run.start) if run.start else 0.0, clock.time(run.stop) if run.stop < count else math.inf, run)
+            for run in _tidied(own, rule, clock)
+        ]
+        for rule, own in zip(rules, runs, strict=True)
+    ]
 
 
 def within(detections: Iterable[Detection], span: tuple[float, float]) -> list[Detection]:
@@ -63,13 +90,13 @@ def within(detections: Iterable[Detection], span: tuple[float, float]) -> list[D
     return [detection for detection in cut if detection.onset < detection.offset]
 
 
-def active_frames(scores: np.ndarray, scale: Scale, rule: Decision) -> np.ndarray:
-    """Where one class of events is on: its summed score passes the threshold in most of the median's window."""
-    width = _width(rule.sum_seconds, scale.clock)
-    even_odds = 0 if scale.log else 0.5 * width
-    active = sliding_sum(scores, width) > (even_odds if rule.threshold is None else rule.threshold)
+def _events_on(scores: np.ndarray, scale: Scale, rule: Decision) -> tuple[np.ndarray, np.ndarray]:
+    """Where one class's summed score passes the threshold in most of the median's window; and its mean score."""
+    frames = frames_summed(rule, scale.clock)
+    summed, even_odds = sliding_sum(scores, frames), 0 if scale.log else 0.5 * frames
+    active = summed > (even_odds if rule.threshold is None else rule.threshold)
     width = _width(rule.median_seconds, scale.clock) | 1
-    return active if width == 1 else sliding_sum(active, width) > width // 2
+    return active if width == 1 else sliding_sum(active, width) > width // 2, summed / frames
 
 
 def smoothed(scores: np.ndarray, scale: Scale, rule: Decision) -> np.ndarray:
@@ -124,12 +151,14 @@ def _runs(blocks: Iterable[np.ndarray], classes: int) -> tuple[list[list[Run]], 
     runs: list[list[Run]] = [[] for _ in range(classes)]
     reached = 0
     for block in blocks:
-        active = ~np.isnan(block)
+        active = ~np.isnan(block[..., 0])
         for column in np.flatnonzero(active.any(axis=0)):
             own, edges = runs[column], np.flatnonzero(np.diff(active[:, column], prepend=False, append=False))
-            evidence = np.add.reduceat(np.append(block[:, column], 0.0), edges)[::2]
-            for (start, stop), total in zip((edges.reshape(-1, 2) + reached).tolist(), evidence.tolist(), strict=True):
-                run = Run(start, stop, total, stop - start)
+            evidence = np.add.reduceat(np.append(block[:, column, 0], 0.0), edges)[::2].tolist()
+            peaks = np.maximum.reduceat(np.append(block[:, column, 1], 0.0), edges)[::2].tolist()
+            bounds = (edges.reshape(-1, 2) + reached).tolist()
+            for (start, stop), total, peak in zip(bounds, evidence, peaks, strict=True):
+                run = Run(start, stop, total, stop - start, peak)
                 own.append(_joined(own.pop(), run) if own and own[-1].stop == start else run)
         reached += len(block)
     return runs, reached
@@ -152,4 +181,5 @@ def _tidied(runs: list[Run], rule: Decision, clock: Clock) -> Iterator[Run]:
 
 
 def _joined(first: Run, second: Run) -> Run:
-    return Run(first.start, second.stop, first.evidence + second.evidence, first.frames + second.frames)
+    evidence, frames = first.evidence + second.evidence, first.frames + second.frames
+    return Run(first.start, second.stop, evidence, frames, max(first.peak, second.peak))

@@ -10,7 +10,7 @@ import xxhash
 
 PACKAGE = Path(__file__).parent
 # These shape no product: settings enter a digest by value, and the others only talk or move bytes.
-WITHOUT_EFFECT = ("config", "digests", "errors", "files", "garbage", "layout", "progress")
+WITHOUT_EFFECT = ("config", "digests", "errors", "files", "garbage", "layout", "machine", "progress")
 IMPORT = re.compile(rb"^ *from soundfold\.([\w.]+) import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
 
 

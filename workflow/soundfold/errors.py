@@ -32,6 +32,7 @@ class Findings:
     def __init__(self) -> None:
         self.problems: list[str] = []
         self.notices: list[str] = []
+        self.caveats: list[str] = []  # notices about how far the scores can be trusted
 
     def collecting(self) -> "_Collector":
         """A context in which an InputError adds to the problems, and ends only that block."""

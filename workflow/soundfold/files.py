@@ -1,15 +1,17 @@
 """Reading text, and writing files that are either whole or absent."""
 
+import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from soundfold.errors import InputError
 
 LARGEST_TEXT_BYTES = 256 * 2**20
 TEMPORARY_SUFFIX = ".partial"
+CONTENTS = ".contents"
 
 
 def remove(path: Path) -> None:
@@ -20,17 +22,34 @@ def remove(path: Path) -> None:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a unique name to write a file or folder to; it becomes `path` on success."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{os.urandom(8).hex()}{TEMPORARY_SUFFIX}")
+def scratch_file(folder: Path) -> Iterator[Path]:
+    """Yield a unique, hidden name in `folder`. Whatever is left under it is removed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    temporary = folder / f".{os.urandom(8).hex()}{TEMPORARY_SUFFIX}"
     try:
         yield temporary
-        if temporary.is_dir():
-            remove(path)
-        temporary.replace(path)
     finally:
         remove(temporary)
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a unique name to write a file or folder to; it becomes `path` on success."""
+    with scratch_file(path.parent) as temporary:
+        yield temporary
+        if temporary.is_dir():
+            names = [str(each.relative_to(temporary)) for each in temporary.rglob("*")]
+            (temporary / CONTENTS).write_text(json.dumps(names))
+            remove(path)
+        temporary.replace(path)
+
+
+def is_whole(path: str) -> bool:
+    """Whether what `atomic` wrote is still there. A cluster's purge takes old files, and leaves their folders."""
+    if os.path.isfile(path):
+        return True
+    contents = Path(path, CONTENTS)
+    return contents.exists() and all(Path(path, name).exists() for name in json.loads(contents.read_bytes()))
 
 
 def write_text(path: Path, text: str) -> None:
@@ -65,8 +84,8 @@ def read_text(path: Path, most_bytes: int = LARGEST_TEXT_BYTES) -> str:
 
 
 def link_or_copy(source: str | Path, target: str | Path) -> None:
-    """Rendered audio is large and never edited, so it is linked where the file system can."""
-    if str(source).endswith(".wav"):
-        with suppress(OSError):
-            return os.link(source, target)
-    shutil.copyfile(source, target)
+    """For large files that stay within the store, where nobody edits them."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)

@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 
 from soundfold.data.catalogue import Recording
 from soundfold.errors import Findings, InputError
-from soundfold.files import write_text
+from soundfold.files import is_whole, write_text
 from soundfold.garbage import uncollected
 from soundfold.progress import log, progress
 
@@ -65,7 +65,7 @@ def make_products(stage: Stage, job: dict[str, Any]) -> None:
             return [typed("recording", row) for row in value]
         return adapter(name).validate_python(value)
 
-    wanted = [(path, own) for path, own in job["products"] if job["redo"] or not os.path.exists(path)]
+    wanted = [(path, own) for path, own in job["products"] if job["redo"] or not is_whole(path)]
     with uncollected():
         shared = {name: typed(name, value) for name, value in job["shared"].items()}
     findings = Findings()

@@ -5,6 +5,7 @@ from pathlib import Path
 RESULTS = "results"
 STORE_NAME = "_store"
 STORE = f"{RESULTS}/{STORE_NAME}"
+OUTPUT_TABLES = DETECTIONS, SUMMARY = "detections.tsv", "summary.tsv"  # of `predict`
 
 
 def feature_file(folder: str, audio_digest: str) -> str:

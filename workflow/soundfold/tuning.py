@@ -1,10 +1,12 @@
-"""Choosing decision settings on validation data.
+"""Choosing decision settings on scores of audio that the model did not train on.
 
-Validation sets are small, so the search starts from what the training labels suggest, and moves
-only for a gain larger than chance.
+There is seldom much of that. So the search starts from what the training labels suggest, all classes
+move together before any moves alone, and each step must gain more the fewer events there are.
 """
 
+import math
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,135 +14,166 @@ import numpy as np
 
 from soundfold.config.system import Decision, Tuning
 from soundfold.config.task import Scoring
-from soundfold.data.catalogue import Event, Recording
+from soundfold.data.catalogue import Recording
 from soundfold.data.reviewed import reviewed_events
-from soundfold.data.spans import length
-from soundfold.decisions import decide, within
+from soundfold.data.spans import length, parts_inside
+from soundfold.decisions import decide, events_with_peaks, frames_summed, within
+from soundfold.features.clock import Clock
 from soundfold.formats.predictions import as_events
 from soundfold.metrics.counts import EventList
 from soundfold.metrics.events import count_events
 from soundfold.metrics.measures import count_frames
 from soundfold.metrics.segments import count_segments
 from soundfold.models.probability import Scale
-from soundfold.progress import log
+from soundfold.operating_points import LEVELS, LOG_ODDS, PROBABILITIES, START, Point, Tally, at_target, best_points
+from soundfold.progress import progress
 
-PROBABILITIES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
-LOG_ODDS = (-2, 0, 1, 2, 4, 6, 8, 12, 16, 24)
+FACTORS = (0, 0.5, 2, 4)  # by which a smoothing, length or gap may change
 SHARES_OF_A_LENGTH = (0, 0.125, 0.25, 0.5, 1)
-TARGET_LEVELS = 100
 LEAST_GAIN = 0.01
 PASSES = 2
-Point = dict[str, float]  # decision settings, with `level`, the threshold for a frame, in place of that for a sum
+Shape = dict[str, float]  # decision settings, or factors for them
 
 
 class Scored(NamedTuple):
     recording: Recording
-    scores: np.ndarray
+    scale: Scale
+    scores: np.ndarray  # [frames, classes of the scale]
 
 
-class Outcome(NamedTuple):
-    hits: float
-    references: float
-    detections: float
+class ClassScores:
+    """One class's scores and references, and what any decision rule makes of them."""
 
-    @property
-    def f1(self) -> float:
-        return 2 * self.hits / max(1, self.references + self.detections)
+    def __init__(self, label: str, scored: Sequence[Scored], scoring: Scoring) -> None:
+        self.label, self.scoring = label, scoring
+        self.columns = [
+            (recording, scale._replace(classes=(label,)), scores[:, [scale.classes.index(label)]])
+            for recording, scale, scores in scored
+            if label in scale.classes and recording.reviewed_for(label)
+        ]
+        self.highest = [scores.max(initial=-np.inf) for _, _, scores in self.columns]
+        self.hours = sum(length(recording.reviewed) for recording, _, _ in self.columns) / 3600
+        references = [reviewed_events(each.seen_for([label]).events, each) for each, _, _ in self.columns]
+        self.reference = EventList.of(references, [label])
+
+    def counts(self, rule_for: Callable[[Clock], Decision], peaks: Sequence[float | None]) -> np.ndarray:
+        """[peaks, events and segments, hits and references and detections]"""
+        rows = []
+        for file, ((recording, scale, scores), highest) in enumerate(zip(self.columns, self.highest, strict=True)):
+            rule = rule_for(scale.clock)
+            if rule.threshold is None or max(0, highest) * frames_summed(rule, scale.clock) > rule.threshold:
+                for onset, offset, height in events_with_peaks(scores, scale, rule):
+                    rows += [(file, *part, height) for part in parts_inside(onset, offset, recording.reviewed)]
+        files, onsets, offsets, heights = np.array(rows).reshape(-1, 4).T
+        by_number, result = {}, []
+        for peak in peaks:
+            kept = heights > (-np.inf if peak is None else peak)
+            if (number := int(kept.sum())) not in by_number:
+                labels = np.zeros(number, np.intp)
+                found = EventList(
+                    files[kept].astype(np.intp), onsets[kept], offsets[kept], labels, self.reference.shape
+                )
+                both = (
+                    count_events(self.reference, found, self.scoring),
+                    count_segments(self.reference, found, seconds=self.scoring.segment_seconds),
+                )
+                by_number[number] = [[part.sum() for part in counts[:3]] for counts in both]
+            result.append(by_number[number])
+        return np.array(result, np.float64)
 
 
 def tune_events(
     training: Sequence[Recording],
-    validation: Sequence[Scored],
+    scored: Sequence[Scored],
     scale: Scale,
     rule: Decision,
     tuning: Tuning,
     scoring: Scoring,
-) -> Decision:
-    """For the one class of `scale`: the best F, or the best recall at the asked precision or false-alarm rate."""
-    (label,) = scale.classes
-    lengths, gaps = _lengths_and_gaps(training, label)
-    usual = statistics.median(lengths or [1.0])
-    widest_gap = min(usual, _low(gaps) / 2) if gaps else usual
-    start = {
-        "sum_seconds": min(usual / 8, widest_gap),
-        "median_seconds": 0.0,
-        "level": 2.0 if scale.log else 0.5,
-        "min_length": min(_low(lengths or [0.0]) / 3, usual / 8),
-        "min_gap": widest_gap / 2,
-    }
-    spans = [usual * share for share in SHARES_OF_A_LENGTH]
-    choices = {
-        "level": LOG_ODDS if scale.log else PROBABILITIES,
-        "sum_seconds": spans,
-        "min_gap": spans,
-        "min_length": spans[:-1],
-    }
-    references = [
-        [event for event in reviewed_events(each.events, each) if event.label == label] for each, _ in validation
-    ]
-    reference = EventList.of(references, scale.classes)
+) -> tuple[dict[str, Decision], list[str]]:
+    """Each class's rule for a model with `scale`, and the classes for which the target could not be shown to hold."""
+    classes = [ClassScores(label, scored, scoring) for label in scale.classes]
+    shapes, steps = _suggested_shapes(training, scale.classes), LOG_ODDS if scale.log else PROBABILITIES
+    # A threshold that the user set is meant for the sum that they set it for, and no peak may overrule it.
+    fixed = {*tuning.fixed, *(("sum_seconds", "peak") if "threshold" in tuning.fixed else ())}
 
-    def as_rule(point: Point) -> Decision:
-        free = {key: value for key, value in point.items() if key not in (*tuning.fixed, "level")}
-        chosen = rule.model_copy(update=free)
-        if "threshold" in tuning.fixed:
-            return chosen.model_copy(update={"sum_seconds": rule.sum_seconds})  # what the threshold was meant for
-        frames = max(1, round(scale.clock.frames_in(chosen.sum_seconds)))
-        return chosen.model_copy(update={"threshold": point["level"] * frames})
+    def rule_at(label: str, factors: Shape, point: Point, clock: Clock) -> Decision:
+        free: dict[str, float | None] = {key: value * factors.get(key, 1) for key, value in shapes[label].items()}
+        free["peak"] = steps[point.peak] if point.peak > point.level else None
+        shaped = rule.model_copy(update={key: value for key, value in free.items() if key not in fixed})
+        threshold = rule.threshold if "threshold" in fixed else steps[point.level] * frames_summed(shaped, clock)
+        return shaped.model_copy(update={"threshold": threshold})
 
-    def outcome(point: Point) -> Outcome:
-        found = [
-            reviewed_events(events, each)
-            for (each, _), events in zip(validation, _detect(validation, scale, as_rule(point)), strict=True)
+    def counts(own: ClassScores, factors: Shape, level: int, peaks: Sequence[int]) -> np.ndarray:
+        rules = {clock: rule_at(own.label, factors, Point(level, level), clock) for clock in clocks}
+        heights = [rule.peak if "peak" in fixed else steps[peak] if peak > level else None for peak in peaks]
+        return own.counts(rules.__getitem__, heights)
+
+    def tallies(factors: Shape) -> list[Tally]:
+        levels = [START.level] if "threshold" in fixed else LEVELS
+        return [
+            Tally({level: counts(own, factors, level, range(len(steps))) for level in levels}, own.hours)
+            for own in progress(classes, len(classes), "classes")
         ]
-        estimate = EventList.of(found, scale.classes)
-        if scoring.headline == "segment":
-            counts = count_segments(reference, estimate, seconds=scoring.segment_seconds)
-        else:
-            counts = count_events(reference, estimate, scoring)
-        return Outcome(*(float(part.sum()) for part in counts[:3]))
 
-    events = len(reference.file)
-    best = _search(start, choices, lambda point: outcome(point).f1, LEAST_GAIN + 1 / events) if events else start
-    if tuning.has_target and validation:
-        best = _at_target(best, validation, outcome, tuning, label)
-    return as_rule(best)
+    def merit(factors: Shape) -> float:
+        parts = (counts(own, factors, point.level, [point.peak]) for own, point in zip(classes, points, strict=True))
+        return float(Tally.merit(sum(parts, np.zeros((1, 2, 3))), scoring)[0])
+
+    clocks, factors = (
+        {each.scale.clock for each in scored},
+        dict.fromkeys(("sum_seconds", "min_gap", "min_length"), 1.0),
+    )
+    table = tallies(factors)
+    points = best_points(table, scoring)
+    if events := sum(len(own.reference.file) for own in classes):
+        choices = {key: FACTORS for key in factors if key not in fixed}
+        if (better := _search(factors, choices, merit, LEAST_GAIN + 0.25 / math.sqrt(events))) != factors:
+            factors, table = better, tallies(better)
+            points = best_points(table, scoring)
+    shown = [True] * len(classes)
+    if tuning.has_target:
+        points, shown = at_target(table, points, tuning, scoring)
+    rules = {own.label: rule_at(own.label, factors, at, scale.clock) for own, at in zip(classes, points, strict=True)}
+    return rules, [own.label for own, holds in zip(classes, shown, strict=True) if not holds]
 
 
-def tune_segments(
-    training: Sequence[Recording], validation: Sequence[Scored], scale: Scale, rule: Decision, tuning: Tuning
-) -> Decision:
+def tune_segments(training: Sequence[Recording], scored: Sequence[Scored], rule: Decision, tuning: Tuning) -> Decision:
     """For the best frame accuracy."""
     lengths = [event.offset - event.onset for recording in training for event in recording.events]
     usual = statistics.median(lengths or [1.0])
 
-    def as_rule(point: Point) -> Decision:
-        return rule.model_copy(update={key: value for key, value in point.items() if key not in tuning.fixed})
+    def as_rule(shape: Shape) -> Decision:
+        return rule.model_copy(update={key: value for key, value in shape.items() if key not in tuning.fixed})
 
-    def accuracy(point: Point) -> float:
-        counts = [
-            count_frames(recording, found, scale.probabilities(scores), scale.classes, scale.clock)[0]
-            for (recording, scores), found in zip(validation, _detect(validation, scale, as_rule(point)), strict=True)
-        ]
-        return sum(each.hits.sum() for each in counts) / max(1, sum(each.references.sum() for each in counts))
+    def accuracy(shape: Shape) -> float:
+        right = frames = 0
+        for recording, scale, scores in scored:
+            rules = [as_rule(shape)] * len(scale.classes)
+            found = as_events(within(decide([scores], scale, rules), (0.0, recording.audio.seconds)))
+            counts, _ = count_frames(recording, found, scale.probabilities(scores), scale.classes, scale.clock)
+            right, frames = right + counts.hits.sum(), frames + counts.references.sum()
+        return right / max(1, frames)
 
-    choices = {"sum_seconds": [usual * share for share in SHARES_OF_A_LENGTH], "threshold": PROBABILITIES[1:-2]}
+    choices = {
+        "sum_seconds": [usual * share for share in SHARES_OF_A_LENGTH],
+        "threshold": (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8),
+    }
     # The frames of one recording err together, so it is the recordings that count as trials.
-    gain = LEAST_GAIN + 0.05 / max(1, len(validation))
+    gain = LEAST_GAIN + 0.05 / max(1, len(scored))
     return as_rule(
         _search({"sum_seconds": usual / 4, "median_seconds": 0.0, "threshold": 0.5}, choices, accuracy, gain)
     )
 
 
 def _search(
-    start: Point, choices: Mapping[str, Sequence[float]], merit: Callable[[Point], float], gain: float
-) -> Point:
+    start: Shape, choices: Mapping[str, Sequence[float]], merit: Callable[[Shape], float], gain: float
+) -> Shape:
     """One setting at a time. Of the values that are about as good as the best, the one nearest the current wins."""
     best = start
     for _ in range(PASSES):
         before = best
         for key, values in choices.items():
-            merits = {value: merit(best | {key: value}) for value in (best[key], *values)}
+            merits = {value: merit(best | {key: value}) for value in {best[key], *values}}
             if max(merits.values()) > merits[best[key]] + gain:
                 good = [value for value in merits if merits[value] >= max(merits.values()) - gain / 4]
                 best = best | {key: min((abs(value - best[key]), value) for value in good)[1]}
@@ -149,44 +182,28 @@ def _search(
     return best
 
 
-def _at_target(
-    point: Point, validation: Sequence[Scored], outcome: Callable[[Point], Outcome], tuning: Tuning, label: str
-) -> Point:
-    hours = sum(length(each.reviewed) for each, _ in validation) / 3600
-    values = np.concatenate([np.zeros(1), *(scores[:, 0] for _, scores in validation)])
-    # Evenly over the range of the scores, and densely among the highest.
-    levels = {
-        *np.linspace(np.median(values), values.max(), TARGET_LEVELS // 2),
-        *np.quantile(values, 1 - np.geomspace(1e-4, 0.5, TARGET_LEVELS // 2)),
-    }
-    allowed = []
-    for level in map(float, levels):
-        hits, _, detections = outcome(point | {"level": level})
-        precise = tuning.precision is None or hits >= tuning.precision * detections
-        quiet = tuning.false_alarms_per_hour is None or detections - hits <= tuning.false_alarms_per_hour * hours
-        if precise and quiet:
-            allowed.append((hits, hits - detections, level))
-    best = max(allowed)[:2]  # the highest level finds nothing, and so is always allowed
-    hits, level = best[0], statistics.median_high(each[2] for each in allowed if each[:2] == best)
-    if not hits:
-        log.info(
-            f"{label}: no threshold finds anything in the validation data at the asked precision or false-alarm rate"
-        )
-    return point | {"level": level}
-
-
-def _detect(validation: Sequence[Scored], scale: Scale, rule: Decision) -> list[list[Event]]:
-    rules = [rule] * len(scale.classes)
-    return [as_events(within(decide([scores], scale, rules), (0.0, each.audio.seconds))) for each, scores in validation]
-
-
-def _lengths_and_gaps(recordings: Sequence[Recording], label: str) -> tuple[list[float], list[float]]:
-    lengths, gaps = [], []
+def _suggested_shapes(recordings: Sequence[Recording], classes: Sequence[str]) -> dict[str, Shape]:
+    """A smoothing, shortest length and widest gap that leave nearly all of each class's labels as they are."""
+    lengths, gaps = defaultdict(list), defaultdict(list)
     for recording in recordings:
-        own = sorted(event for event in recording.events if event.label == label)
-        lengths += [event.offset - event.onset for event in own if event.offset > event.onset]
-        gaps += [max(0.0, second.onset - first.offset) for first, second in zip(own, own[1:], strict=False)]
-    return lengths, gaps
+        ends: dict[str, float] = {}
+        for onset, offset, label in sorted(recording.events):
+            if offset > onset:
+                lengths[label].append(offset - onset)
+            if label in ends:
+                gaps[label].append(max(0.0, onset - ends[label]))
+            ends[label] = offset
+    shapes = {}
+    for label in classes:
+        usual = statistics.median(lengths[label] or [1.0])
+        widest_gap = min(usual, _low(gaps[label]) / 2) if gaps[label] else usual
+        shapes[label] = {
+            "sum_seconds": min(usual / 4, widest_gap),
+            "median_seconds": 0.0,
+            "min_length": min(_low(lengths[label] or [0.0]) / 2, usual / 4),
+            "min_gap": widest_gap / 2,
+        }
+    return shapes
 
 
 def _low(values: Sequence[float]) -> float:

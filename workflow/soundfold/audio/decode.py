@@ -53,6 +53,17 @@ def read_span(path: str | Path, start: float, end: float, *, rate: int, channel:
     return np.concatenate(list(resampled([np.concatenate(parts)], stream.rate, rate)))
 
 
+def read_opening(path: str | Path, samples: int, *, channel: int | None = None) -> np.ndarray:
+    """The first `samples`, which must be far fewer than a block, at the file's own rate."""
+    with _opened(path, block_samples=samples) as stream:
+        return mono(next(_checked(stream.blocks, path))[:samples], channel, path)
+
+
+def sample_rate(path: str | Path) -> int:
+    with _opened(path) as stream:
+        return stream.rate
+
+
 def measure(path: str | Path) -> Shape:
     """The true length. A file is decoded only where its header cannot vouch for its samples."""
     if not _for_ffmpeg(path):
@@ -76,7 +87,7 @@ def mono(block: np.ndarray, channel: int | None, name: str | Path) -> np.ndarray
     return total
 
 
-def resampled(blocks: Iterable[np.ndarray], rate: int, new_rate: int) -> Iterator[np.ndarray]:
+def resampled(blocks: Iterable[np.ndarray], rate: float, new_rate: float) -> Iterator[np.ndarray]:
     if rate == new_rate:
         yield from blocks
         return
@@ -134,7 +145,7 @@ def _explained(path: str | Path) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(path: str | Path, *, seek: float = 0) -> Iterator[Stream]:
+def _opened(path: str | Path, *, seek: float = 0, block_samples: int = BLOCK_SAMPLES) -> Iterator[Stream]:
     """Seeks only where that is exact; FFmpeg's formats always start at 0."""
     if _for_ffmpeg(path):
         with _opened_by_ffmpeg(path) as stream:
@@ -143,7 +154,7 @@ def _opened(path: str | Path, *, seek: float = 0) -> Iterator[Stream]:
     with _explained(path), soundfile.SoundFile(os.fsencode(path)) as file:
         # NumPy scales integers faster than libsndfile does.
         dtype = "int16" if file.subtype == "PCM_16" else "float32"
-        size = BLOCK_SAMPLES // max(1, _allowed(file.channels, path) // 2)
+        size = min(block_samples, BLOCK_SAMPLES // max(1, _allowed(file.channels, path) // 2))
 
         def blocks() -> Iterator[np.ndarray]:
             while len(block := file.read(size, dtype, always_2d=True)):

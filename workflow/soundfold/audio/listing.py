@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from soundfold.errors import InputError
-from soundfold.layout import STORE_NAME
+from soundfold.layout import OUTPUT_TABLES, STORE_NAME
 
 AUDIO_SUFFIXES = (
     ".wav", ".wave", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".ogg", ".oga", ".opus", ".mp3", ".m4a",
@@ -28,20 +28,29 @@ def as_text(file_name: str) -> str:
     return composed(os.fsencode(file_name).decode(errors="replace"))
 
 
-def list_files(root: Path) -> dict[str, str]:
-    """Every visible file below `root`: its path, by its name relative to `root`."""
+def list_files(root: Path, *, passed_over: list[Path] | None = None, with_outputs: bool = False) -> dict[str, str]:
+    """Every visible file below `root`: its path, by its name relative to `root`.
+
+    Folders of our own output are nobody's data. Unless `with_outputs`, they are left out and added to `passed_over`.
+    """
     if not root.is_dir():
         raise InputError(f"{root}: no such folder. A path in a config is relative to that config file.")
-    return dict(sorted(_walk(str(root), "", (os.path.realpath(root),))))
+    outputs = None if with_outputs else [] if passed_over is None else passed_over
+    return dict(sorted(_walk(str(root), "", (os.path.realpath(root),), outputs)))
 
 
-def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+def _is_output(names: set[str]) -> bool:
+    return STORE_NAME in names or (names >= set(OUTPUT_TABLES) and not any(map(is_audio, names)))
+
+
+def _walk(folder: str, prefix: str, above: tuple[str, ...], outputs: list[Path] | None) -> Iterator[tuple[str, str]]:
     try:
         entries = list(os.scandir(folder))
     except OSError as error:
         raise InputError(f"{folder}: cannot be listed ({error.strerror}). Check its permissions.") from None
-    if prefix and any(entry.name == STORE_NAME for entry in entries):
-        return  # our own results are nobody's data
+    if prefix and outputs is not None and _is_output({entry.name for entry in entries}):
+        outputs.append(Path(folder))
+        return
     for entry in entries:
         if entry.name.startswith((".", "~$", "$RECYCLE", "__MACOSX")) or entry.name == STORE_NAME:
             continue
@@ -49,4 +58,4 @@ def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[st
         if not entry.is_dir():
             yield name, entry.path
         elif (real := os.path.realpath(entry.path)) not in above:
-            yield from _walk(entry.path, f"{name}/", (*above, real))
+            yield from _walk(entry.path, f"{name}/", (*above, real), outputs)

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from soundfold.config.layers import Layer
 from soundfold.config.loading import LOCAL_CONFIG, parse_task
-from soundfold.config.task import Task
+from soundfold.config.task import Scoring, Task
 from soundfold.data import survey
 from soundfold.data.catalogue import Catalogue
 from soundfold.data.folder import Folder
 from soundfold.data.loading import load_catalogue
 from soundfold.data.own import own_recordings
-from soundfold.data.resolution import Resolution, resolution
+from soundfold.data.resolution import resolution
 from soundfold.errors import Findings, InputError, some
 from soundfold.files import write_text
 from soundfold.layout import memory
@@ -39,12 +39,13 @@ def write_config(
     name = name or re.sub(r"[^\w.+-]+", "_", root.name).strip("_.+-")[:60] or "sounds"
     data: Layer = {key: value for key, value in {"tier": tier, "label_column": label_column}.items() if value}
     head = {"preset": preset} if preset else _surveyed(name, root, data)
-    task = parse_task(name, head | {"data": data | {"root": str(root)}})
+    scoring = {"collar": Scoring().collar}  # so that no notice asks for the one that is about to be written
+    task = parse_task(name, head | {"data": data | {"root": str(root)}} | ({} if preset else {"scoring": scoring}))
     catalogue = load_catalogue(task, memory=memory(name))
     write_text(LOCAL_CONFIG, "\n".join(_lines(task, catalogue, data, _shown(folder))) + "\n")
 
     print(LOCAL_CONFIG.read_text(encoding="utf-8"))
-    for notice in [*catalogue.notices, *([TRANSCRIPT] if data.get("labels") == "any" else [])]:
+    for notice in [*catalogue.notices, *catalogue.caveats, *([TRANSCRIPT] if data.get("labels") == "any" else [])]:
         print(f"Note: {notice}")
     print(f"Wrote {LOCAL_CONFIG}. Next: soundfold check, then soundfold run.")
 
@@ -88,18 +89,10 @@ def _lines(task: Task, catalogue: Catalogue, data: Layer, root: str) -> Iterator
     yield f"    systems: [{', '.join(task.families)}]" + (
         "" if task.preset else "  # add mlp and gmm to compare with the 2017 baselines"
     )
-    if not task.preset:
-        yield from _resolution_lines(task, resolution(catalogue.recordings))
-
-
-def _resolution_lines(task: Task, fit: Resolution) -> Iterator[str]:
-    if task.kind == "events":
+    if task.kind == "events" and not task.preset:
+        fit = resolution(catalogue.recordings)
+        yield f"    # To suit events of about {fit.shortest:.2g} s. Each fold fits its own rate, hop and smoothing."
         yield f"    scoring: {{collar: {fit.collar:g}, segment_seconds: {fit.segment_seconds:g}}}"
-    yield f"    settings:  # to suit sounds of about {fit.shortest:.2g} s, the shortest class's median"
-    yield "      all:"
-    yield f"        features: {{sample_rate: {fit.sample_rate}, hop_ms: {fit.hop_ms:g}, window_ms: {fit.window_ms:g}}}"
-    if task.kind != "clips":
-        yield f"        decision: {{median_seconds: {fit.smoothing:g}}}  # thresholds, lengths and gaps are tuned"
 
 
 def _label_format(task: Task) -> str:

@@ -118,10 +118,20 @@ def prune(
     configfile: ConfigFiles = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only say what would go.")] = False,
 ) -> None:
-    """Delete intermediate files that the config no longer needs. Results and your data stay."""
+    """Delete intermediate files that neither the config nor any result needs. Results and your data stay."""
     from soundfold.cli.prune import prune_store
 
     prune_store(configfile or [], dry_run=dry_run)
+
+
+@app.command()
+def reset_folds(
+    tasks: Annotated[list[str] | None, typer.Argument(help="By default, all.")] = None,
+) -> None:
+    """Forget the generated folds, so that the next run makes them afresh, as it would in a new folder."""
+    from soundfold.cli.folds import forget_folds
+
+    forget_folds(tasks or [])
 
 
 def _one_thread_each() -> None:

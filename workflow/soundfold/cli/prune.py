@@ -1,36 +1,46 @@
-"""Freeing the part of the store that no result of the config leads to."""
+"""Freeing the part of the store that neither the config nor any result on disk leads to."""
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from soundfold.cli.run import SHIPPED_CONFIG
 from soundfold.config.loading import load_config
 from soundfold.errors import InputError, some
 from soundfold.files import remove
-from soundfold.layout import STORE, stored
+from soundfold.layout import STORE
 from soundfold.plan.graph import Job, with_all_needs
+from soundfold.plan.lineage import paths_behind, paths_of
 from soundfold.plan.project import Project
+from soundfold.publishing import RECORDS, all_published
 
 # Generated folds, and what each result is a copy of. Both are small, and results depend on them.
-ALWAYS_KEPT = (f"{STORE}/memory", f"{STORE}/published")
+ALWAYS_KEPT = (f"{STORE}/memory", str(RECORDS))
 LOCKS = Path(".snakemake/locks")
 
 
 def prune_store(files: Sequence[Path], *, dry_run: bool) -> None:
     if LOCKS.is_dir() and any(LOCKS.iterdir()):
         raise InputError("A run is going on here, or was killed. Let it end, or use 'soundfold run --unlock'.")
-    config = load_config(files, fallback=SHIPPED_CONFIG)
-    made = sorted(path.name for path in Path(STORE, "published").glob("*"))
+    config, published = load_config(files, fallback=SHIPPED_CONFIG), list(all_published())
+    made = sorted({each.task for each in published})
     if made and config.tasks.keys().isdisjoint(made):
         raise InputError(
             f"The config has none of the tasks that ran here ({some(made)}). Name theirs with --configfile."
         )
-    needed = {*ALWAYS_KEPT, *_needed(Project(config))}
+    sources = [source for each in published if each.path.exists() and (source := each.record["source"])]
+    behind = paths_behind(job for each in published for job in each.jobs)
+    # One folder can go by several paths: through a link, or as a feature_store.
+    real = cache(os.path.realpath)
+    needed = {
+        os.path.join(real(folder), name)
+        for folder, name in map(os.path.split, (*ALWAYS_KEPT, *sources, *behind, *_planned(Project(config))))
+    }
     above = {
         str(parent) for folder in set(map(os.path.dirname, needed)) for parent in (Path(folder), *Path(folder).parents)
     }
-    spare = list(_spare(STORE, needed, above)) if os.path.isdir(STORE) else []
+    spare = list(_spare(real(STORE), needed, above)) if os.path.isdir(STORE) else []
     size = sum(each.lstat().st_size for path in spare for each in ([path] if path.is_file() else path.rglob("*")))
     if not dry_run:
         for path in spare:
@@ -38,7 +48,7 @@ def prune_store(files: Sequence[Path], *, dry_run: bool) -> None:
     print(f"{'Would free' if dry_run else 'Freed'} {size / 2**20:,.1f} MB in {STORE}.")
 
 
-def _needed(project: Project) -> Iterator[str]:
+def _planned(project: Project) -> Iterator[str]:
     waiting: list[Job] = []
     for task in project.config.tasks:
         for name in project.results(task):
@@ -46,7 +56,7 @@ def _needed(project: Project) -> Iterator[str]:
             yield result.source
             waiting += result.jobs
     for job in with_all_needs(waiting):
-        yield from (*job.products, job.receipt, stored(f"logs/{job.rule}", job.digest, ".log"))
+        yield from paths_of(job)
 
 
 def _spare(folder: str, needed: set[str], above: set[str]) -> Iterator[Path]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from soundfold.errors import InputError, unknown
 
+LOWEST_RATE, HIGHEST_RATE = 10, 1_000_000
 Kind = Literal["clips", "events", "segments"]
 Count = Annotated[int, Field(ge=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
@@ -15,7 +16,7 @@ Positive = Annotated[float, Field(gt=0)]
 Amount = Annotated[float, Field(ge=0)]
 Seconds = Annotated[float, Field(ge=0, le=86400)]
 Share = Annotated[float, Field(ge=0, lt=1)]
-Rate = Annotated[int, Field(ge=1000, le=1_000_000)]
+Rate = Annotated[int, Field(ge=LOWEST_RATE, le=HIGHEST_RATE)]
 UNION_TAGS = ("log_mel", "mfcc", "speech_mfcc", "mlp", "gmm", "cnn", "own", "scores")
 
 

@@ -65,8 +65,9 @@ def _with_tuning(layer: Layer, kind: str, place: str) -> Layer:
     if not isinstance(tune, dict):
         with explained(f"{place}.tune"):
             tune = {} if TypeAdapter(bool).validate_python(tune or False) else None
-    if tune and (kind != "events" or not possible or "threshold" in fixed):
-        raise InputError(f"{place}.tune: a target needs events, a model that is trained here, and no fixed threshold.")
+    if tune and (kind != "events" or not possible or "threshold" in fixed or "peak" in fixed):
+        needs = "events, a model that is trained here, and no fixed threshold or peak"
+        raise InputError(f"{place}.tune: a target needs {needs}.")
     if tune is None or not possible:
         return layer
     if str(model.get("validation", 0)) in ("0", "0.0"):

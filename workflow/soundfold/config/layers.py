@@ -33,6 +33,13 @@ def read_layer(path: Path) -> Layer:
     return layer
 
 
+def with_nulls(value: Any) -> Any:
+    """Snakemake's --config leaves `null` as text. It means there what it means in a file."""
+    if isinstance(value, dict):
+        return {key: with_nulls(child) for key, child in value.items()}
+    return None if isinstance(value, str) and NOTHING.match(value) else value
+
+
 class Refusal(yaml.MarkedYAMLError):
     """Valid YAML that makes no config."""
 

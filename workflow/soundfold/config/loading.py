@@ -9,7 +9,7 @@ from typing import get_args
 from soundfold.config.base import explained
 from soundfold.config.choosing import choose_systems
 from soundfold.config.grids import check_name
-from soundfold.config.layers import Layer, merge, read_layer, section
+from soundfold.config.layers import Layer, merge, read_layer, section, with_nulls
 from soundfold.config.task import Config, Dataset, Task
 from soundfold.errors import Findings, InputError, unknown
 
@@ -22,6 +22,7 @@ PATH_KEYS = (
     "tut_root",
     "feature_store",
     *(f"tasks.*.data.{key}" for key in ("root", "files", "events", "reviewed", "annotations", "corrections")),
+    "tasks.*.folds.file",
     "tasks.*.data.mixtures.events",
     "tasks.*.data.mixtures.backgrounds",
     "tasks.*.settings.*.model.file",
@@ -43,7 +44,7 @@ def load_config(files: Sequence[Path], overrides: Layer | None = None, *, fallba
     layers = [_anchored(read_layer(file), file.parent) for file in files]
     if fallback and not any("tasks" in layer for layer in layers):
         layers.insert(0, _anchored(read_layer(fallback), fallback.parent))
-    return parse_config(merge(*layers, _anchored(overrides or {}, Path())))
+    return parse_config(merge(*layers, _anchored(with_nulls(overrides or {}), Path())))
 
 
 def parse_config(layer: Layer) -> Config:
@@ -114,6 +115,21 @@ def _check_combination(task: Task, place: str) -> None:
         raise InputError(f"{place}.data.dataset: demo data needs a preset, and no root.")
     if data.dataset in ("tut", "tut-challenge") and task.preset not in ("task1", "task2", "task3"):
         raise InputError(f"{place}.data.dataset: the TUT sets need preset task1, task2 or task3.")
+    _check_folds(task, place)
+
+
+def _check_folds(task: Task, place: str) -> None:
+    """Mixtures share their sources, so they can only be drawn anew for other folds, and never dealt out again."""
+    data, folds = task.data, task.folds
+    if folds.file and (folds.count or folds.leave_one_group_out):
+        raise InputError(f"{place}.folds: a file gives the folds, so drop count and leave_one_group_out.")
+    drawn = data.mixtures or (data.dataset == "demo" and task.preset in ("task2", "task3"))
+    published = data.dataset in ("tut", "tut-challenge") and task.preset == "task2"
+    if (drawn or published) and (folds.file or folds.leave_one_group_out or (published and folds.count)):
+        remedy = "Remove this section." if published else "Use folds.count, which divides the sources first."
+        raise InputError(f"{place}.folds: mixtures share their sources, so dealing them out anew would leak. {remedy}")
+    if data.mixtures and folds.count and data.mixtures.folds not in (None, folds.count):
+        raise InputError(f"{place}: folds.count and data.mixtures.folds differ. Keep one.")
 
 
 def _anchored(layer: Layer, folder: Path) -> Layer:

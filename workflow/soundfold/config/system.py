@@ -96,11 +96,12 @@ class Decision(Settings):
     median_seconds: Seconds = 0
     min_length: Seconds = 0
     min_gap: Seconds = 0
+    peak: float | None = None
 
 
 DECISION_KEYS = {
     "clips": ("vote",),
-    "events": ("sum_seconds", "threshold", "median_seconds", "min_length", "min_gap"),
+    "events": ("sum_seconds", "threshold", "median_seconds", "min_length", "min_gap", "peak"),
     "segments": ("sum_seconds", "threshold", "median_seconds"),
 }
 
@@ -110,7 +111,7 @@ class Tuning(Settings):
 
     precision: Annotated[float, Field(gt=0, le=1)] | None = None
     false_alarms_per_hour: Amount | None = None
-    fixed: tuple[Literal["sum_seconds", "threshold", "median_seconds", "min_length", "min_gap"], ...] = ()
+    fixed: tuple[Literal["sum_seconds", "threshold", "median_seconds", "min_length", "min_gap", "peak"], ...] = ()
 
     @property
     def has_target(self) -> bool:
@@ -125,6 +126,10 @@ class System(Settings):
     per_class: bool = False
     fit_features: bool = False  # whether the rate, hop and window that are not set follow from the training data
     repeats: Annotated[int, Field(ge=1, le=100)] = 1
+
+    @property
+    def target(self) -> Tuning | None:
+        return self.tune if self.tune and self.tune.has_target else None
 
     @model_validator(mode="after")
     def check_features(self) -> Self:

@@ -60,7 +60,7 @@ class Data(Settings):
     case_sensitive: bool = False
     merge_overlaps: bool = True
     unlabelled: Literal["skip", "negative"] = "skip"
-    group_by: Literal["file", "folder"] = "file"
+    group_by: Literal["auto", "file", "folder"] = "auto"
     group_column: str | None = None
     group_pattern: str | None = None
     channel: Count | None = None
@@ -77,6 +77,7 @@ class Data(Settings):
 
 
 class Folds(Settings):
+    file: Path | None = None
     count: FoldCount | None = None
     leave_one_group_out: bool = False
     seed: Seed = 0

@@ -83,6 +83,7 @@ class Catalogue(NamedTuple):
     classes: tuple[str, ...]  # for segments, the background comes first
     recordings: list[Recording]
     notices: list[str]
+    caveats: list[str]  # reasons to trust the scores less
 
     @property
     def folds(self) -> list[str]:

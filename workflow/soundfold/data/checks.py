@@ -1,17 +1,23 @@
 """What must hold for scores to be trusted, whatever the source of the data."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
+from soundfold.config.base import Kind
 from soundfold.config.task import Task
 from soundfold.data.catalogue import TEST, TRAIN, Catalogue, Recording
-from soundfold.data.resolution import resolution
+from soundfold.data.resolution import common_band, resolution
+from soundfold.data.spans import length, union, without
 from soundfold.errors import Findings, some
 
 MOST_CLASSES = 1000
 MOST_FOLDS = 1000
+SHORTEST_BACKGROUND = 0.2  # seconds
+LEAST_BACKGROUND_SHARE = 0.05
 
 
-def check_given_folds(recordings: list[Recording], findings: Findings) -> None:
+def check_given_folds(recordings: list[Recording], sound: Mapping[str, str], findings: Findings) -> None:
+    """`sound` gives files with equal samples one name."""
     folds = {recording.fold for recording in recordings}
     if TRAIN in folds and folds != {TRAIN, TEST}:
         findings.problems.append(
@@ -23,7 +29,7 @@ def check_given_folds(recordings: list[Recording], findings: Findings) -> None:
     by_group: dict[str, Recording] = {}
     by_content: dict[str, Recording] = {}
     for recording in recordings:
-        if (other := by_content.setdefault(recording.audio.digest, recording)).fold != recording.fold:
+        if (other := by_content.setdefault(sound[recording.audio.digest], recording)).fold != recording.fold:
             findings.problems.append(
                 f"Leak: {other.name} (fold {other.fold}) and {recording.name} (fold {recording.fold}) are the same "
                 "audio. Remove one, or put both in one fold."
@@ -45,10 +51,73 @@ def check_classes(classes: list[str], findings: Findings) -> None:
         )
 
 
+def check_contrast(kind: Kind, recordings: list[Recording], classes: list[str], findings: Findings) -> None:
+    """A model that never hears anything else scores perfectly, and then finds its class in silence."""
+    add_background = (
+        "Add recordings or stretches without {0}: an empty annotation file marks a recording as such, and "
+        "data.unlabelled: negative marks all that have no annotation file."
+    )
+    if kind == "clips":
+        if len(classes) == 1:
+            findings.problems.append(
+                f"Every clip is '{classes[0]}', so there is nothing to tell it from. Add clips of another class, "
+                "such as a folder 'background' with all else that you expect to record."
+            )
+        return
+    present = defaultdict(list)
+    for recording in recordings:
+        for label in {event.label for event in recording.events}:
+            present[label].append(recording)
+    for label in classes if kind == "events" or len(classes) == 1 else ():
+        everywhere = len(present[label]) == sum(bool(each.reviewed) and each.reviewed_for(label) for each in recordings)
+        if everywhere and not _has_background(present[label], {label}):
+            findings.problems.append(
+                f"'{label}' is labelled in all the reviewed time, so a model would find it in anything. "
+                + add_background.format("it")
+            )
+    if kind == "events" and not findings.problems and not _has_background(recordings, set(classes)):
+        spans = ([event[:2] for event in each.events] for each in recordings)
+        if all(length(own) - length(union(own)) <= SHORTEST_BACKGROUND for own in spans):
+            findings.problems.append(
+                "Events fill all the reviewed time, so there is no background, and a model would name a class for "
+                f"anything. {add_background.format('any')} If one class is always present, use kind: segments."
+            )
+
+
+def _has_background(recordings: list[Recording], labels: set[str]) -> bool:
+    """Slivers at the ends of hand-drawn labels are none, unless they add up."""
+    free = 0.0
+    for recording in recordings:
+        gaps = without(recording.reviewed, (event[:2] for event in recording.events if event.label in labels))
+        if any(stop - start > SHORTEST_BACKGROUND for start, stop in gaps):
+            return True
+        free += length(gaps)
+    return free > LEAST_BACKGROUND_SHARE * sum(length(recording.reviewed) for recording in recordings)
+
+
+def check_rates(recordings: list[Recording], findings: Findings) -> None:
+    if limit := common_band(recordings):
+        rates = some((f"{rate:,}" for rate in sorted({recording.audio.rate for recording in recordings})), 8)
+        findings.notices.append(
+            f"The recordings differ in sample rate ({rates} Hz). So that the rate cannot give a class away, systems "
+            f"use only the band that all classes have, up to {limit.high_hz:,.0f} Hz, unless you set features.high_hz."
+        )
+
+
 def check_resolution(task: Task, recordings: list[Recording], findings: Findings) -> None:
     if task.kind == "clips":
         return
-    shortest = resolution(recordings).shortest
+    fit = resolution(recordings)
+    shortest = fit.shortest
+    if (
+        task.kind == "events"
+        and "collar" not in task.scoring.model_fields_set
+        and fit.collar < task.scoring.collar / 20
+    ):
+        findings.caveats.append(
+            f"A detection counts as right within {task.scoring.collar:g} s of an event, which flatters events of about "
+            f"{shortest:.2g} s. Set scoring: {{collar: {fit.collar:g}, segment_seconds: {fit.segment_seconds:g}}}."
+        )
     blunt = [
         name
         for name, system in task.systems.items()

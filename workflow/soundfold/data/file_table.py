@@ -61,7 +61,7 @@ def read_file_table(path: Path, folder: Folder, data: Data, findings: Findings) 
             group, fold = cells.get("group", ""), cells.get("fold", "")
             group, fold = groups.setdefault(_spelling(group), group), folds.setdefault(_spelling(fold), fold)
             classes = tuple(filter(None, map(str.strip, cells.get("classes", "").split(";"))))
-            entry = Entry(place, cells.get("label", ""), group, _fold_name(fold), classes or None)
+            entry = Entry(place, cells.get("label", ""), group, fold_name(fold), classes or None)
             if entries.setdefault(name, entry)[1:] != entry[1:]:
                 raise InputError(
                     f"{place}: '{name}' is also listed, differently, in {entries[name].place}. Keep one row."
@@ -120,7 +120,7 @@ def _spelling(text: str) -> str:
 
 
 @lru_cache(1024)
-def _fold_name(fold: str) -> str:
+def fold_name(fold: str) -> str:
     if fold.lower() in (TRAIN, TEST):
         return fold.lower()
     number = re.fullmatch(r"(\d{1,9})([.,]0*)?", fold, re.ASCII)

@@ -11,27 +11,27 @@ from soundfold.data.names import NameIndex, tidy_name
 from soundfold.errors import InputError, some
 from soundfold.formats.annotations import ANNOTATION_SUFFIXES
 from soundfold.formats.sheets import TABLE_SUFFIXES
+from soundfold.layout import OUTPUT_TABLES
 
 TABLES = ("files", "events", "reviewed")
-# What `soundfold predict` writes is no ground truth, even if it was put beside the audio.
-OUR_OUTPUTS = ("detections.tsv", "summary.tsv")
 PROSE = re.compile(r"(readme|licen[cs]e|credits)\.\w+", re.IGNORECASE)
 LABEL_WORD = re.compile(r"[ _-](labels?|annotations?|selections?|events)$", re.IGNORECASE)
 
 
 class Folder:
     def __init__(self, root: Path, annotations: Path | None = None) -> None:
-        self.root = root
-        self.files = list_files(root)
+        self.root, self.outputs = root, list[Path]()
+        self.files = list_files(root, passed_over=self.outputs)
         self.audio = {name: path for name, path in self.files.items() if is_audio(name)}
         self.index = NameIndex(self.audio)
-        label_files = list_files(annotations) if annotations else self.files
+        # Somebody who names a folder of label files means all of it, wherever its parts came from.
+        label_files = list_files(annotations, with_outputs=True) if annotations else self.files
         self.label_files = {
             name: Path(path)
             for name, path in label_files.items()
             if name.lower().endswith(ANNOTATION_SUFFIXES)
             and posixpath.splitext(name)[0].lower() not in TABLES
-            and posixpath.basename(name) not in OUR_OUTPUTS
+            and posixpath.basename(name) not in OUTPUT_TABLES  # no ground truth, even beside the audio
             and not PROSE.fullmatch(posixpath.basename(name))
         }
 

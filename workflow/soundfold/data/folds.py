@@ -1,27 +1,49 @@
 """Folds where the data gives none: seeded, stratified, by whole groups, and remembered."""
 
 import json
+import posixpath
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from soundfold.config.base import Kind
 from soundfold.config.task import Folds
 from soundfold.data.catalogue import TRAIN, Recording
+from soundfold.data.file_table import COLUMNS, fold_name
+from soundfold.data.names import NameIndex
 from soundfold.data.spans import intersection, length, time_at_share
 from soundfold.digests import digest
-from soundfold.errors import Findings, InputError
+from soundfold.errors import Findings, InputError, some
 from soundfold.files import write_text
+from soundfold.formats.sheets import Sheet
+from soundfold.ownership import read_json
 
 USUAL_COUNT = 5
 FEWEST_GROUPS = 3  # with fewer, a model would train on a single recording
 
 
+class FoldMemory(NamedTuple):
+    """Where each group's generated fold is remembered."""
+
+    folder: Path
+    writes: bool
+
+
 def assign_folds(
-    recordings: list[Recording], kind: Kind, settings: Folds, memory: Path | None, findings: Findings
+    recordings: list[Recording],
+    kind: Kind,
+    settings: Folds,
+    sound: Mapping[str, str],
+    memory: FoldMemory | None,
+    findings: Findings,
+    *,
+    whole_groups: bool = False,
 ) -> list[Recording]:
-    recordings = _with_duplicates_joined(recordings)
+    """`sound` gives files with equal samples one name. With `whole_groups`, even two are not cut into time blocks."""
+    recordings = _with_duplicates_joined(recordings, sound)
     groups = sorted({recording.group for recording in recordings})
-    if len(groups) < FEWEST_GROUPS and kind != "clips" and not settings.leave_one_group_out:
+    if len(groups) < (2 if whole_groups else FEWEST_GROUPS) and kind != "clips" and not settings.leave_one_group_out:
         count = settings.count or USUAL_COUNT
         findings.notices.append(
             f"Only {len(groups)} group(s), so each recording is cut into {count} time blocks as folds. "
@@ -38,27 +60,67 @@ def assign_folds(
             raise InputError(
                 f"folds.count is {count}, but there are only {len(groups)} groups. Set it to {len(groups)} or fewer."
             )
-        numbers = _remembered_split(recordings, count, settings, memory)
+        numbers = _remembered_split(recordings, count, settings, memory, findings)
     return [recording._replace(fold=str(numbers[recording.group])) for recording in recordings]
 
 
-def with_newcomers_placed(recordings: list[Recording]) -> list[Recording]:
-    """Among given folds, a recording that review brought in joins its twin or its group, or else only trains."""
-    folds = {key: each.fold for each in recordings if each.fold for key in (each.audio.digest, each.group)}
+def with_folds_from(path: Path, recordings: list[Recording], findings: Findings) -> list[Recording]:
+    """With the folds and groups in a table such as results/<task>/folds.tsv. Those that it lacks get no fold."""
+    index, rows = NameIndex(recording.name for recording in recordings), dict[str, tuple[str, str]]()
+    table = Sheet(path).table({column: COLUMNS[column] for column in ("file", "fold", "group")}, ["file", "fold"])
+    for place, cells in table.rows:
+        with findings.collecting():
+            name, row = index.find(cells["file"], place), (fold_name(cells["fold"]), cells.get("group", ""))
+            if name and rows.setdefault(name, row) != row:
+                raise InputError(f"{place}: '{name}' is listed twice. Time blocks need no folds.file: they never vary.")
+    if not any(fold for fold, _ in rows.values()):
+        raise InputError(f"{path}: gives a fold to none of this task's files. Is it the right task's folds.tsv?")
+    if unlisted := [recording.name for recording in recordings if recording.name not in rows]:
+        findings.notices.append(
+            f"{len(unlisted)} file(s) are not in {path.name}, and join their group or only train: {some(unlisted)}."
+        )
+    listed = (rows.get(recording.name, ("", "")) for recording in recordings)
     return [
-        each if each.fold else each._replace(fold=folds.get(each.audio.digest) or folds.get(each.group, TRAIN))
-        for each in recordings
+        each._replace(fold=fold, group=group or each.group)
+        for each, (fold, group) in zip(recordings, listed, strict=True)
     ]
 
 
-def _remembered_split(recordings: list[Recording], count: int, settings: Folds, memory: Path | None) -> dict[str, int]:
-    file = memory and memory / f"{digest(settings.count, settings.seed)}.json"
-    known = json.loads(file.read_bytes()) if file and file.exists() else {}
+def with_newcomers_placed(recordings: list[Recording], sound: Mapping[str, str]) -> list[Recording]:
+    """Among given folds, a recording without one joins its twin, its group or its folder, or else only trains."""
+    if all(each.fold for each in recordings):
+        return recordings
+    placed = [each for each in recordings if each.fold]
+    by_sound = {sound[each.audio.digest]: each.fold for each in placed}
+    by_group, by_folder = {each.group: each.fold for each in placed}, defaultdict(set)
+    for each in placed:
+        by_folder[posixpath.dirname(each.name)].add(each.fold)
+
+    def fold_of(each: Recording) -> str:
+        neighbours = by_folder[posixpath.dirname(each.name)]
+        known = each.fold or by_sound.get(sound[each.audio.digest]) or by_group.get(each.group)
+        return known or (min(neighbours) if len(neighbours) == 1 else TRAIN)
+
+    return [each._replace(fold=fold_of(each)) for each in recordings]
+
+
+def _remembered_split(
+    recordings: list[Recording], count: int, settings: Folds, memory: FoldMemory | None, findings: Findings
+) -> dict[str, int]:
+    file = memory and memory.folder / f"{digest(settings.count, settings.seed)}.json"
+    known = read_json(file, {}) if file else {}
     strata = _strata(recordings)
     numbers = _split(strata, count, settings.seed, {group: fold for group, fold in known.items() if fold <= count})
+    fresh = _split(strata, count, settings.seed, {}) if known else numbers
     if len(set(numbers.values())) < 2:  # so much has been removed that the old folds are of no use
-        numbers = _split(strata, count, settings.seed, {})
-    if file:
+        numbers = fresh
+    if moved := sum(numbers[group] != fold for group, fold in fresh.items()):
+        findings.notices.append(
+            f"The folds are remembered from an earlier run. Made afresh, {moved:,} of {len(fresh):,} groups would be "
+            "in another fold, and the scores would differ. To start afresh: soundfold reset-folds. To give a "
+            "colleague these folds: send folds.tsv, to be named in folds.file."
+        )
+    if file and memory and memory.writes:
         write_text(file, json.dumps(known | numbers, sort_keys=True))
     return numbers
 
@@ -97,8 +159,8 @@ def _split(strata: dict[tuple[str, ...], list[str]], count: int, seed: int, know
     return numbers
 
 
-def _with_duplicates_joined(recordings: list[Recording]) -> list[Recording]:
-    """Groups that share a file's bytes become one."""
+def _with_duplicates_joined(recordings: list[Recording], sound: Mapping[str, str]) -> list[Recording]:
+    """Groups that share a file's samples become one."""
     joined: dict[str, str] = {}
 
     def root(group: str) -> str:
@@ -108,7 +170,8 @@ def _with_duplicates_joined(recordings: list[Recording]) -> list[Recording]:
 
     first: dict[str, str] = {}
     for recording in recordings:
-        one, other = sorted((root(first.setdefault(recording.audio.digest, recording.group)), root(recording.group)))
+        earlier = first.setdefault(sound[recording.audio.digest], recording.group)
+        one, other = sorted((root(earlier), root(recording.group)))
         if one != other:
             joined[other] = one
     return [each._replace(group=root(each.group)) if each.group in joined else each for each in recordings]

@@ -1,5 +1,6 @@
 """Gathering, for each recording in a folder, what its tables and annotation files say."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -8,11 +9,13 @@ from pathlib import Path
 from soundfold.config.task import Data
 from soundfold.data.catalogue import Span
 from soundfold.data.folder import Folder
+from soundfold.digests import file_digest
 from soundfold.errors import Findings, InputError, some
 from soundfold.formats.annotations import is_textgrid, read_annotation
 from soundfold.formats.event_tables import COLUMNS, NO_LABELS
 from soundfold.formats.marks import Annotation, Mark
 from soundfold.formats.sheets import Sheet
+from soundfold.ownership import known_guesses
 
 
 @dataclass
@@ -43,6 +46,19 @@ def gather(folder: Folder, data: Data, listed: Collection[str] | None, findings:
     return dict(found)
 
 
+def without_guesses(label_files: dict[str, Path], remedy: str, findings: Findings) -> dict[str, Path]:
+    """Without the files that are, byte for byte, what one of this project's models wrote."""
+    if not (known := known_guesses()):
+        return label_files
+    guesses = {name for name, path in label_files.items() if os.access(path, os.R_OK) and file_digest(path) in known}
+    if guesses:
+        findings.notices.append(
+            f"{len(guesses)} label file(s) are passed over, as they hold the model's guesses, unchanged: "
+            f"{some(sorted(guesses))}. {remedy}"
+        )
+    return {name: path for name, path in label_files.items() if name not in guesses}
+
+
 def _read_list(path: Path, label_column: str | None) -> Annotation:
     annotation = read_annotation(path, label_column=label_column)
     if any(not mark.file for mark in annotation.marks):
@@ -54,12 +70,15 @@ def _add_label_files(
     found: dict[str, Labelling], folder: Folder, data: Data, listed: Collection[str] | None, findings: Findings
 ) -> None:
     owned: dict[str | None, list[Path]] = defaultdict(list)
-    for name, path in folder.label_files.items():
+    label_files = {
+        name: path
+        for name, path in folder.label_files.items()
+        if path not in (data.files, data.reviewed) and not (data.corrections and path.is_relative_to(data.corrections))
+    }
+    remedy = "A file counts once you have changed it."
+    for name, path in without_guesses(label_files, remedy, findings).items():
         with findings.collecting():
-            if path not in (data.files, data.reviewed) and not (
-                data.corrections and path.is_relative_to(data.corrections)
-            ):
-                owned[folder.owner(name)].append(path)
+            owned[folder.owner(name)].append(path)
     passed_over = []
     for owner, paths in owned.items():
         if owner and listed is not None and owner not in listed:

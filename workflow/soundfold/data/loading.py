@@ -2,57 +2,106 @@
 
 from pathlib import Path
 
+from soundfold.audio.twins import same_sound
 from soundfold.config.task import Task
+from soundfold.data import checks
 from soundfold.data.catalogue import Catalogue, Recording
-from soundfold.data.checks import check_classes, check_coverage, check_given_folds, check_resolution
 from soundfold.data.corrections import with_corrections
-from soundfold.data.folds import assign_folds, with_newcomers_placed
+from soundfold.data.folds import FoldMemory, assign_folds, with_folds_from, with_newcomers_placed
+from soundfold.data.grouping import check_kinship, with_inferred_groups
 from soundfold.data.labels import tidy_labels
-from soundfold.data.own import own_recordings
+from soundfold.data.own import listed_files, recordings_of
 from soundfold.errors import Findings
 
 
 def load_catalogue(
-    task: Task, *, memory: Path | None = None, downloads: Path = Path("downloads"), fetch: bool = False
+    task: Task, *, memory: Path | None = None, downloads: Path = Path("downloads"), executing: bool = False
 ) -> Catalogue:
-    """Raises one InputError with every problem. The folder `memory` keeps file digests and generated folds."""
+    """Raises one InputError with every problem. The folder `memory` keeps file digests and generated folds.
+
+    Only an `executing` run downloads data and remembers its folds.
+    """
     findings = Findings()
-    dataset, recordings = _source(task, memory and memory / "audio.json", downloads, findings, fetch)
-    recordings = tidy_labels(recordings, task.kind, task.data, findings)
+    dataset, untidy, newcomers = _source(task, memory, downloads, findings, executing)
+    recordings = tidy_labels(untidy, task.kind, task.data, findings)
     classes = sorted({event.label for recording in recordings for event in recording.events})
     if not findings.problems:
-        check_classes(classes, findings)
-    if any(recording.fold for recording in recordings) and not (task.folds.count or task.folds.leave_one_group_out):
-        check_given_folds([recording for recording in recordings if recording.fold], findings)
-        recordings = with_newcomers_placed(recordings)
-    elif not findings.problems:
-        recordings = assign_folds(recordings, task.kind, task.folds, memory and memory / "folds", findings)
+        checks.check_classes(classes, findings)
+    if not findings.problems:
+        checks.check_contrast(task.kind, recordings, classes, findings)
+    labels = {*classes, *(event.label for recording in untidy for event in recording.events)}
+    fold_memory = FoldMemory(memory / "folds", writes=executing) if memory else None
+    recordings = _with_folds(task, recordings, newcomers, labels, memory, fold_memory, findings)
     findings.raise_problems()
 
     background = [task.data.background] if task.kind == "segments" else []
-    catalogue = Catalogue(task.data.name or dataset, task.kind, (*background, *classes), recordings, findings.notices)
-    check_coverage(catalogue, findings)
-    check_resolution(task, recordings, findings)
+    catalogue = Catalogue(
+        task.data.name or dataset, task.kind, (*background, *classes), recordings, findings.notices, findings.caveats
+    )
+    checks.check_coverage(catalogue, findings)
+    checks.check_resolution(task, recordings, findings)
+    checks.check_rates(recordings, findings)
     findings.raise_problems()
     return catalogue
 
 
 def _source(
-    task: Task, cache: Path | None, downloads: Path, findings: Findings, fetch: bool
-) -> tuple[str, list[Recording]]:
-    data = task.data
+    task: Task, memory: Path | None, downloads: Path, findings: Findings, fetch: bool
+) -> tuple[str, list[Recording], set[str]]:
+    """The data's name, its recordings, and the names of those that only review brought in."""
+    data, cache = task.data, memory and memory / "audio.json"
     if data.dataset == "demo":
         from soundfold.data.demo.corpus import demo_recordings
 
-        return "demo", demo_recordings(task)
+        return "demo", demo_recordings(task), set()
     if data.dataset:
         from soundfold.data.tut.source import tut_recordings
 
-        return tut_recordings(task, cache, downloads, findings, fetch=fetch)
+        return *tut_recordings(task, cache, downloads, findings, fetch=fetch), set()
     if data.mixtures:
         from soundfold.data.mixtures import mixtures_from_folders
 
-        return "mixtures", mixtures_from_folders(data.mixtures, cache, findings)
+        settings = data.mixtures.model_copy(update={"folds": task.folds.count or data.mixtures.folds})
+        return "mixtures", mixtures_from_folders(settings, cache, findings), set()
     assert data.root
-    recordings = own_recordings(data.root, task.kind, data, cache, findings)
-    return data.root.name, with_corrections(recordings, task, cache, findings) if data.corrections else recordings
+    listing = listed_files(data.root, task.kind, data, findings)
+    own = recordings_of(listing, task.kind, data, cache, findings)
+    recordings = with_corrections(own, listing.entries, task, cache, findings) if data.corrections else own
+    return data.root.name, recordings, {each.name for each in recordings} - {each.name for each in own}
+
+
+def _with_folds(
+    task: Task,
+    recordings: list[Recording],
+    newcomers: set[str],
+    labels: set[str],
+    memory: Path | None,
+    fold_memory: FoldMemory | None,
+    findings: Findings,
+) -> list[Recording]:
+    data, settings = task.data, task.folds
+    if findings.problems and not any(recording.fold for recording in recordings):
+        return recordings
+    sound = same_sound((recording.audio for recording in recordings), memory)
+    if settings.file:
+        recordings = with_folds_from(settings.file, recordings, findings)
+    unsaid = data.root and not data.dataset and not data.group_pattern and data.group_by == "auto"
+    ungrouped = unsaid and all(recording.group == recording.name for recording in recordings)
+    drawn = any("background" in (recording.audio.recipe or ()) for recording in recordings)
+    if any(recording.fold for recording in recordings) and (
+        drawn or not (settings.count or settings.leave_one_group_out)
+    ):
+        given = [recording for recording in recordings if recording.fold]
+        checks.check_given_folds(given, sound, findings)
+        if ungrouped:
+            check_kinship(given, labels, findings)
+        return with_newcomers_placed(recordings, sound)
+    if findings.problems:
+        return recordings
+    if ungrouped:
+        # A round of review must not change how files are grouped. The folder that it searched is no site.
+        judged = [recording for recording in recordings if recording.name not in newcomers] or recordings
+        not_sites = {*labels, *([task.predict.root.name] if task.predict and task.predict.root != data.root else [])}
+        recordings = with_inferred_groups(recordings, judged, not_sites, settings.count or 2, findings)
+    inferred = bool(ungrouped) and any(recording.group != recording.name for recording in recordings)
+    return assign_folds(recordings, task.kind, settings, sound, fold_memory, findings, whole_groups=inferred)

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 from urllib.parse import quote
 
 from soundfold.audio.identify import identify
+from soundfold.audio.twins import same_sound
 from soundfold.config.task import Mixing, Mixtures
 from soundfold.data.catalogue import TEST, TRAIN, Audio, Recording, whole
 from soundfold.data.file_table import folder_labels
@@ -107,10 +108,12 @@ def _sources(root: Path, cache: Path | None, findings: Findings) -> list[Source]
     if not paths:
         findings.problems.append(f"{root}: no audio files here. Check the path under data.mixtures.")
     audio = identify(paths.values(), cache, findings)
+    sound = same_sound(audio.values(), cache and cache.parent)
+    distinct: dict[str, Audio] = {}  # copies of one sound are one source, so that they cannot land in two folds
     return [
-        Source(f"{root.name}/{name}", audio[path], 0, audio[path].seconds)
+        Source(f"{root.name}/{name}", distinct.setdefault(sound[own.digest], own), 0, own.seconds)
         for name, path in paths.items()
-        if path in audio
+        if (own := audio.get(path))
     ]
 
 

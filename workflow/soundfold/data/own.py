@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import NamedTuple
 
 from soundfold.audio.identify import identify
 from soundfold.config.base import Kind
@@ -25,8 +26,26 @@ from soundfold.formats.marks import Mark
 OVERRUN_SECONDS = 0.2
 
 
+class Listing(NamedTuple):
+    """A folder's recordings, labelled or not, as its table of files or else its layout describes them."""
+
+    folder: Folder
+    table: Path | None
+    entries: dict[str, Entry]
+
+
 def own_recordings(root: Path, kind: Kind, data: Data, cache: Path | None, findings: Findings) -> list[Recording]:
+    """The labelled recordings under `root`."""
+    return recordings_of(listed_files(root, kind, data, findings), kind, data, cache, findings)
+
+
+def listed_files(root: Path, kind: Kind, data: Data, findings: Findings) -> Listing:
     folder = Folder(root, data.annotations)
+    if outputs := [path for path in folder.outputs if path != data.corrections]:
+        findings.notices.append(
+            f"Passed over, as they hold soundfold's own output: {some(map(str, outputs))}. To train on a label file "
+            "from there, correct it and put it beside its audio."
+        )
     table = find_file_table(folder, data, for_clips=kind == "clips")
     entries = read_file_table(table, folder, data, findings) if table else entries_from_layout(folder)
     if not entries and not findings.problems:
@@ -39,7 +58,11 @@ def own_recordings(root: Path, kind: Kind, data: Data, cache: Path | None, findi
         labels = folder_labels(list(entries))
         flat = root.name if kind != "clips" and not any(labels.values()) else ""
         entries = {name: entries[name]._replace(label=label or flat) for name, label in labels.items()}
+    return Listing(folder, table, entries)
 
+
+def recordings_of(listing: Listing, kind: Kind, data: Data, cache: Path | None, findings: Findings) -> list[Recording]:
+    folder, table, entries = listing
     if kind == "clips":
         labellings = {name: Labelling() for name, entry in entries.items() if entry.label}
     else:

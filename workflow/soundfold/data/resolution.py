@@ -1,5 +1,6 @@
 """The sample rate, hop and tolerances that suit a set of recordings."""
 
+import itertools
 import math
 import statistics
 from collections import defaultdict
@@ -9,8 +10,13 @@ from typing import NamedTuple
 from soundfold.config.base import explained
 from soundfold.config.features import Features
 from soundfold.data.catalogue import Recording
+from soundfold.data.spans import length
 
-HOPS_MS = (20, 10, 5, 2.5, 1, 0.5, 0.25, 0.1)
+HOPS_MS = (2000, 1000, 500, 200, 100, 50, 20, 10, 5, 2.5, 1, 0.5, 0.25, 0.1)
+USUAL_HOP_MS = 20
+SHORTEST_HOP_SAMPLES = 16
+STRAY_SHARE = 0.1  # of a class's time, which may have a lower rate without limiting the band
+FLAT_BAND = 0.9  # of half the rate. Above it each recorder's and resampler's filter falls off in a way of its own
 FRAMES_IN_AN_EVENT = 8
 SHORTEST_WINDOW_SAMPLES = 128
 ROUND_SECONDS = (1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
@@ -19,8 +25,6 @@ ROUND_SECONDS = (1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
 class Resolution(NamedTuple):
     sample_rate: int
     hop_ms: float
-    window_ms: float
-    smoothing: float
     collar: float
     segment_seconds: float
     shortest: float  # the median length of the class with the shortest events
@@ -33,6 +37,40 @@ def usual_rate(recordings: Sequence[Recording]) -> int:
     return max(seconds, key=lambda rate: (seconds[rate], rate))
 
 
+class Band(NamedTuple):
+    rate: int
+    high_hz: float
+
+
+def common_band(recordings: Sequence[Recording]) -> Band | None:
+    """The band that all classes have, if the recordings differ in sample rate."""
+    if len({recording.audio.rate for recording in recordings}) < 2:
+        return None
+    seconds: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+    for recording in recordings:
+        # Recordings without events count as a class, as their rate could give the background away.
+        for label in {event.label for event in recording.events} or {""}:
+            seconds[label][recording.audio.rate] += length(recording.reviewed)
+    rate = min(_lowest_rate(own) for own in seconds.values())
+    return Band(rate, FLAT_BAND * rate / 2)
+
+
+def _lowest_rate(seconds: dict[int, float]) -> int:
+    rates = sorted(seconds)
+    reached = itertools.accumulate(seconds[rate] for rate in rates)
+    return next(rate for rate, own in zip(rates, reached, strict=True) if own >= STRAY_SHARE * sum(seconds.values()))
+
+
+def within_common_band(features: Features, recordings: Sequence[Recording], *, free_rate: bool) -> Features:
+    """Without the band that only some classes have, unless the user has set `high_hz`."""
+    given, band = features.model_dump(include=features.model_fields_set), common_band(recordings)
+    if not band or "high_hz" in given:
+        return features
+    rate = given.get("sample_rate", band.rate if free_rate else min(band.rate, features.sample_rate))
+    with explained("features"):
+        return features.model_validate(given | {"sample_rate": rate, "high_hz": min(band.high_hz, rate / 2)})
+
+
 def resolution(recordings: Sequence[Recording], rate: int | None = None) -> Resolution:
     """DCASE's settings for long events, and finer ones in step with shorter events."""
     lengths = defaultdict(list)
@@ -42,13 +80,12 @@ def resolution(recordings: Sequence[Recording], rate: int | None = None) -> Reso
                 lengths[label].append(offset - onset)
     typical = [statistics.median(own) for own in lengths.values()] or [0.2]  # points alone have no length
     shortest, rate = min(typical), rate or usual_rate(recordings)
-    finest = next(hop for hop in reversed(HOPS_MS) if hop * rate >= 16_000 or hop == HOPS_MS[0])
-    hop = max(finest, next((hop for hop in HOPS_MS if hop * FRAMES_IN_AN_EVENT <= shortest * 1000), finest))
+    finest = next((hop for hop in reversed(HOPS_MS) if hop * rate >= 1000 * SHORTEST_HOP_SAMPLES), HOPS_MS[0])
+    fitting = (hop for hop in HOPS_MS if hop <= USUAL_HOP_MS and hop * FRAMES_IN_AN_EVENT <= shortest * 1000)
+    hop = max(finest, next(fitting, finest))
     usual = statistics.median(typical)
-    collar = min(0.5, max(_rounded(0.7 * usual), 2 * hop / 1000))
-    return Resolution(
-        rate, hop, _window_ms(hop, rate), float(f"{min(0.54, shortest / 4):.2g}"), collar, _rounded(2 * usual), shortest
-    )
+    collar = max(min(0.5, _rounded(0.7 * usual)), 2 * hop / 1000)
+    return Resolution(rate, hop, collar, _rounded(2 * usual), shortest)
 
 
 def fitted_features(features: Features, recordings: Sequence[Recording]) -> Features:

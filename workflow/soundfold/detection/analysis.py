@@ -1,5 +1,6 @@
 """One new recording's outcome, kept in a small file so that an interrupted run loses nothing."""
 
+import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,6 +25,17 @@ def find_audio(sources: Sequence[Path]) -> dict[str, str]:
         raise InputError(f"{', '.join(map(str, sources))}: no audio files here.")
     home = os.path.commonpath(homes)
     return {as_text(os.path.relpath(path, home)): path for path in paths}
+
+
+def failure_mark(outcome: str | Path) -> Path:
+    """Exists if the outcome is a problem, so that planning need not read every outcome."""
+    return Path(f"{outcome}.failed")
+
+
+def next_attempt(outcome: str) -> str:
+    """A file that could not be read gets a new outcome each time: the cause may have been the disk or the network."""
+    attempts = itertools.chain([outcome], (f"{outcome}.{number}" for number in itertools.count(2)))
+    return next(path for path in attempts if not os.path.exists(failure_mark(path)))
 
 
 def outcome_name(model: str, path: str) -> str:

@@ -1,6 +1,6 @@
 """Many recordings on all cores, with no workflow around it."""
 
-import json
+import fcntl
 import multiprocessing
 import os
 import signal
@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from soundfold.config.task import LabelFormat
-from soundfold.detection.analysis import find_audio, outcome_name
-from soundfold.detection.outputs import Totals, write_outputs
+from soundfold.detection.analysis import failure_mark, find_audio, outcome_name
+from soundfold.detection.folder import PredictFolder
+from soundfold.detection.outputs import Detector, Totals
 from soundfold.digests import digest, file_digest, source_digest
 from soundfold.errors import InputError
-from soundfold.files import write_text
-from soundfold.layout import STORE_NAME
+from soundfold.layout import RESULTS, STORE, STORE_NAME
+from soundfold.models.manifest import weights_file
+from soundfold.ownership import remember_guesses
 from soundfold.progress import log, progress
 from soundfold.stages.predict_new import analyse_file, load_once
 
@@ -23,19 +25,20 @@ from soundfold.stages.predict_new import analyse_file, load_once
 class Analysis(NamedTuple):
     audio: dict[str, str]  # paths by name
     outcomes: dict[str, Path]
-    classes: tuple[str, ...]  # without a background
-    top_hz: float
+    detector: Detector
 
 
 def predict_files(
     bundle: Path, sources: Sequence[Path], out: Path, *, form: LabelFormat = "tsv", cores: int = 1
 ) -> Totals:
-    _, outcomes, classes, top_hz = analyse_files(bundle, sources, out, cores=cores)
-    record = out / STORE_NAME / f"written.{form}"
-    written = json.loads(record.read_bytes()) if record.exists() else {}
-    unchanged = {name for name, path in outcomes.items() if written.get(name) == path.name}
-    totals = write_outputs(out, outcomes, form=form, classes=classes, top_hz=top_hz, unchanged=unchanged)
-    write_text(record, json.dumps(written | {name: path.name for name, path in outcomes.items()}))
+    """Add the recordings under `sources` to the folder `out`. Gives their totals."""
+    audio, outcomes, detector = analyse_files(bundle, sources, out, cores=cores)
+    with open(out / STORE_NAME / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # sites may be analysed side by side
+        folder = PredictFolder(out, detector)
+        totals = folder.add(audio, outcomes, form)
+    if project := _project_of(bundle):
+        remember_guesses(project, folder.labels_written, "predict")
     return totals
 
 
@@ -43,20 +46,27 @@ def analyse_files(bundle: Path, sources: Sequence[Path], out: Path, *, cores: in
     """Outcomes are kept under `out`, so a second call analyses only what is new or changed."""
     model, audio, store = load_once(bundle), find_audio(sources), out / STORE_NAME
     _check_destination(out, store, audio)
-    weights = [file_digest(path) for path in sorted(bundle.glob("weights_*"))]
-    identity = digest(weights, model.features, model.rules, model.manifest.channel, source_digest("stages.predict_new"))
-    outcomes = {name: store / outcome_name(identity, path) for name, path in audio.items()}
+    manifest = model.manifest
+    weights = [file_digest(bundle / weights_file(index)) for index in range(manifest.parts)]
+    identity = digest(
+        weights, model.features.model_dump(), [rule.model_dump() for rule in model.rules], manifest.channel
+    )
+    analysis = digest(identity, source_digest("stages.predict_new"))
+    outcomes = {name: store / outcome_name(analysis, path) for name, path in audio.items()}
     # Unreadable files are tried again: the cause may have been the disk or the network.
-    waiting = {
-        path: audio[name]
-        for name, path in outcomes.items()
-        if not path.exists() or json.loads(path.read_bytes())["problem"]
-    }
+    waiting = {path: audio[name] for name, path in outcomes.items() if not path.exists() or failure_mark(path).exists()}
     log.info(f"{len(waiting):,} file(s) to analyse; {len(outcomes) - len(waiting):,} done before.")
     store.mkdir(parents=True, exist_ok=True)
     for _ in progress(_analysed(bundle, waiting, cores), len(waiting), "files"):
         pass
-    return Analysis(audio, outcomes, model.classes[model.manifest.kind == "segments" :], model.features.top_hz)
+    classes = model.classes[manifest.kind == "segments" :]
+    return Analysis(audio, outcomes, Detector(f"{manifest.name} {identity[:8]}", classes, model.features.top_hz))
+
+
+def _project_of(bundle: Path) -> Path | None:
+    """The project that a bundle lies in, or else the one that we are in."""
+    folders = [folder.parent for folder in Path(os.path.abspath(bundle)).parents if folder.name == RESULTS]
+    return next((each for each in (*folders, Path()) if (each / STORE).is_dir() and os.access(each, os.W_OK)), None)
 
 
 def _check_destination(out: Path, store: Path, audio: dict[str, str]) -> None:
@@ -68,6 +78,8 @@ def _check_destination(out: Path, store: Path, audio: dict[str, str]) -> None:
         raise InputError(
             f"{out}: holds the recordings, and their label files could be overwritten. Choose another --out."
         )
+    if (store / "jobs").is_dir() or (store / "memory").is_dir():
+        raise InputError(f"{out}: holds a project's results, which the workflow manages. Choose another --out.")
     if (
         out.exists()
         and not store.exists()

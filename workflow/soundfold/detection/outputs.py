@@ -3,9 +3,9 @@
 import json
 import posixpath
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from soundfold.config.task import LabelFormat
 from soundfold.formats.event_lists import write_audacity
@@ -14,7 +14,26 @@ from soundfold.formats.predictions import Found, as_events
 from soundfold.formats.tables import write_table
 from soundfold.formats.textgrid import write_textgrid
 
-SUFFIXES = {"raven": ".Table.1.selections.txt", "audacity": ".txt", "textgrid": ".TextGrid"}
+SUFFIXES: dict[LabelFormat, str] = {"raven": ".Table.1.selections.txt", "audacity": ".txt", "textgrid": ".TextGrid"}
+
+
+class Outcome(NamedTuple):
+    seconds: float
+    detections: list[Found]
+    problem: str
+
+    @classmethod
+    def read(cls, path: Path) -> "Outcome":
+        content = json.loads(path.read_bytes())
+        return cls(content["seconds"], list(map(tuple, content["detections"])), content["problem"])
+
+
+class Detector(NamedTuple):
+    """What the outputs say of a model."""
+
+    name: str
+    classes: Sequence[str]  # without a background
+    top_hz: float
 
 
 class Totals(NamedTuple):
@@ -23,9 +42,18 @@ class Totals(NamedTuple):
     detections: int
     problems: list[str]
 
+    @classmethod
+    def of(cls, parts: Sequence["Totals"]) -> "Totals":
+        return cls(
+            sum(part.files for part in parts),
+            sum(part.hours for part in parts),
+            sum(part.detections for part in parts),
+            [problem for part in parts for problem in part.problems],
+        )
+
     def __str__(self) -> str:
-        unreadable = f" {len(self.problems)} file(s) could not be read." if self.problems else ""
-        return f"{self.detections:,} detection(s) in {self.files:,} file(s), {self.hours:.2f} hours.{unreadable}"
+        failed = f" {len(self.problems)} file(s) could not be analysed." if self.problems else ""
+        return f"{self.detections:,} detection(s) in {self.files:,} file(s), {self.hours:.2f} hours.{failed}"
 
 
 def distinct_stems(names: Sequence[str]) -> dict[str, str]:
@@ -47,36 +75,23 @@ def write_labels(path: Path, form: LabelFormat, detections: Sequence[Found], *, 
         write_textgrid(path, as_events(detections), seconds=seconds)
 
 
-def write_outputs(
-    folder: Path,
-    outcomes: dict[str, Path],
-    *,
-    form: LabelFormat,
-    classes: Sequence[str],
-    top_hz: float,
-    unchanged: Collection[str] = (),
-) -> Totals:
-    """Label files of `unchanged` recordings are left alone if they exist, as people correct them in place."""
-    stems, problems = distinct_stems(list(outcomes)), []
-    summary: list[tuple[Any, ...]] = []
+def write_tables(detections: Path, summary: Path, analysed: Mapping[str, tuple[Path, Detector]]) -> dict[str, Totals]:
+    """From each recording's outcome file and model. Where the models differ, the summary names each one's."""
+    detectors = {detector.name: detector for _, detector in analysed.values()}
+    classes = list(dict.fromkeys(label for detector in detectors.values() for label in detector.classes))
+    mixed, rows, totals = len(detectors) > 1, [], {}
 
-    def rows() -> Iterator[Sequence[object]]:
-        for name, path in outcomes.items():
-            outcome = json.loads(path.read_bytes())
-            detections, seconds, problem = outcome["detections"], outcome["seconds"], outcome["problem"]
-            counts = Counter(detection[2] for detection in detections)
-            by_class = ["" if problem else counts[label] for label in classes]
-            summary.append((name, seconds / 3600, "" if problem else len(detections), problem, *by_class))
-            if problem:
-                problems.append(problem)
-            elif form != "tsv" and not (
-                (labels := folder / (stems[name] + SUFFIXES[form])).exists() and name in unchanged
-            ):
-                write_labels(labels, form, detections, seconds=seconds, top_hz=top_hz)
-            yield from ((name, *detection) for detection in detections)
+    def found() -> Iterator[Sequence[object]]:
+        for name, (path, detector) in analysed.items():
+            seconds, own, problem = Outcome.read(path)
+            counts = Counter(detection[2] for detection in own)
+            known = set() if problem else set(detector.classes)
+            by_class = [counts[label] if label in known else "" for label in classes]
+            model = [detector.name] if mixed else []
+            rows.append((name, seconds / 3600, "" if problem else len(own), problem, *by_class, *model))
+            totals[name] = Totals(0, 0, 0, [problem]) if problem else Totals(1, seconds / 3600, len(own), [])
+            yield from ((name, *detection) for detection in own)
 
-    write_table(folder / "detections.tsv", ("file", "onset", "offset", "label", "confidence"), rows())
-    write_table(folder / "summary.tsv", ("file", "hours", "detections", "problem", *classes), summary)
-    return Totals(
-        len(summary) - len(problems), sum(row[1] for row in summary), sum(row[2] or 0 for row in summary), problems
-    )
+    write_table(detections, ("file", "onset", "offset", "label", "confidence"), found())
+    write_table(summary, ("file", "hours", "detections", "problem", *classes, *(["model"] if mixed else [])), rows)
+    return totals

@@ -1,6 +1,5 @@
 """Choosing the detections that are most worth a listen, and writing them out for correction."""
 
-import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,8 +9,7 @@ from soundfold.config.task import LabelFormat
 from soundfold.data.catalogue import Span
 from soundfold.data.corrections import REVIEWED
 from soundfold.data.spans import intersection, parts_inside, union, without
-from soundfold.detection.outputs import SUFFIXES, distinct_stems, write_labels
-from soundfold.formats.predictions import Found
+from soundfold.detection.outputs import Outcome, write_labels
 from soundfold.turns import in_turns
 
 CONTEXT_SECONDS = 1.0
@@ -25,7 +23,7 @@ class Candidate(NamedTuple):
 
 
 def write_review(
-    out: Path,
+    paths: Mapping[str, Path],
     outcomes: dict[str, Path],
     reviewed: Mapping[str, Sequence[Span]],
     *,
@@ -33,12 +31,11 @@ def write_review(
     top_hz: float,
     count: int,
     choose: Choice,
-) -> tuple[int, int]:
-    """A label file for each recording with a pick; those that have one are passed over. Gives the spans and files."""
-    paths = {name: out / (stem + SUFFIXES[form]) for name, stem in distinct_stems(list(outcomes)).items()}
+) -> dict[Path, int]:
+    """A label file at its path for each recording with a pick outside `reviewed`. Gives each file's spans."""
     by_class = defaultdict(list)
-    for name in (name for name in outcomes if not paths[name].exists()):
-        for onset, offset, label, confidence in _detections(outcomes[name])[0]:
+    for name, outcome in outcomes.items():
+        for onset, offset, label, confidence in Outcome.read(outcome).detections:
             if not any(parts_inside(onset, offset, reviewed.get(name, ()))):
                 by_class[label].append(Candidate(confidence, name, (onset, offset)))
     each = -(-count // max(1, len(by_class)))
@@ -47,9 +44,9 @@ def write_review(
     for pick in in_turns(ordered, count):
         picks[pick.name].append(pick.span)
 
-    total = 0
+    written = {}
     for name, spans in picks.items():
-        found, seconds = _detections(outcomes[name])
+        seconds, found, _ = Outcome.read(outcomes[name])
         open_time = without([(0.0, seconds)], reviewed.get(name, ()))
         around = intersection(
             ((onset - CONTEXT_SECONDS, offset + CONTEXT_SECONDS) for onset, offset in spans), open_time
@@ -70,13 +67,8 @@ def write_review(
             seconds=seconds,
             top_hz=top_hz,
         )
-        total += len(windows)
-    return total, len(picks)
-
-
-def _detections(outcome: Path) -> tuple[list[Found], float]:
-    content = json.loads(outcome.read_bytes())
-    return list(map(tuple, content["detections"])), content["seconds"]
+        written[paths[name]] = len(windows)
+    return written
 
 
 def _in_order(rising: list[Candidate], choose: Choice, wanted: int) -> list[Candidate]:

@@ -8,7 +8,6 @@ from typing import TypeVar
 from soundfold.audio.listing import is_audio, list_files
 from soundfold.config.task import Scoring
 from soundfold.data.catalogue import Event
-from soundfold.data.folder import OUR_OUTPUTS
 from soundfold.data.names import NameIndex
 from soundfold.errors import InputError, some
 from soundfold.formats.annotations import ANNOTATION_SUFFIXES, is_textgrid, read_annotation
@@ -16,6 +15,7 @@ from soundfold.formats.event_tables import COLUMNS
 from soundfold.formats.sheets import Sheet
 from soundfold.formats.times import is_time
 from soundfold.garbage import uncollected
+from soundfold.layout import OUTPUT_TABLES
 from soundfold.metrics.measures import Measure, clip_measure, event_measures
 from soundfold.progress import log
 
@@ -61,7 +61,7 @@ def read_event_lists(path: Path, tier: str | None) -> Lists:
         {
             name: Path(file)
             for name, file in list_files(path).items()
-            if name.lower().endswith(ANNOTATION_SUFFIXES) and name not in OUR_OUTPUTS
+            if name.lower().endswith(ANNOTATION_SUFFIXES) and name not in OUTPUT_TABLES
         }
         if in_folder
         else {"": path}

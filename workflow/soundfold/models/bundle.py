@@ -1,53 +1,53 @@
 """The model bundle: a folder with all that it takes to go from audio to detections."""
 
 import itertools
-import json
+import numbers
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from soundfold.audio.decode import BLOCK_SAMPLES, mono, read_blocks, resampled
-from soundfold.config.base import Kind, Settings, explained
-from soundfold.config.system import Decision, System
+from soundfold.audio.decode import sample_rate as rate_of
+from soundfold.config.base import HIGHEST_RATE, LOWEST_RATE
 from soundfold.decisions import Detection, decide, within
 from soundfold.errors import InputError
 from soundfold.features.clock import Clock
 from soundfold.features.extract import extract
 from soundfold.models.fitted import Fitted
+from soundfold.models.manifest import damaged, read_manifest, weights_file
 from soundfold.models.scoring import scorer
 from soundfold.progress import Pace, duration, log
 
-FORMAT = 1
-MANIFEST = "model.json"
-
-
-class Manifest(Settings):
-    format: int = FORMAT
-    name: str
-    kind: Kind
-    classes: tuple[str, ...]
-    channel: int | None = None
-    system: System
-    decisions: dict[str, Decision]  # by class
-    parts: int  # weights_0.h5 and so on, which cover the classes in order
-    trained_on: dict[str, Any] = Field(default_factory=dict)
-    cross_validation: dict[str, dict[str, float | None]] = Field(default_factory=dict)
-    versions: dict[str, str] = Field(default_factory=dict)
+LARGEST_SAMPLE = 100  # 40 dB over full scale, which a float recorder may reach
+UNMEASURED_SHARE = 2 / 3  # of its band, which a bundle of format 1 is taken to need
 
 
 class Bundle:
     """`soundfold.load` gives one. Times are in seconds."""
 
     def __init__(self, folder: str | Path) -> None:
-        self.manifest = _read_manifest(Path(folder))
-        self.features = self.manifest.system.features
-        parts = [Fitted.load(Path(folder) / f"weights_{index}.h5") for index in range(self.manifest.parts)]
-        self.scale = parts[0].scale(Clock.of(self.features))._replace(classes=self.manifest.classes)
-        self.rules = [self.manifest.decisions[label] for label in self.classes]
+        self.manifest = manifest = read_manifest(Path(folder))
+        self.features = manifest.system.features
+        try:
+            parts = [Fitted.load(Path(folder, weights_file(index))) for index in range(manifest.parts)]
+        except (InputError, OSError, KeyError, ValueError):
+            raise damaged(Path(folder), "its weights cannot be read") from None
+        # Format 1 has no checksums, but its weights know what they were trained for.
+        if (
+            tuple(label for part in parts for label in part.classes) != manifest.classes
+            or manifest.decisions.keys() != set(manifest.classes)
+            or {(part.kind, len(part.normalizer.mean)) for part in parts} != {(manifest.kind, self.features.size)}
+        ):
+            raise damaged(Path(folder), "model.json does not describe its weights")
+        self.scale = parts[0].scale(Clock.of(self.features))._replace(classes=manifest.classes)
+        self.rules = [manifest.decisions[label] for label in self.classes]
         self._scorers = list(map(scorer, parts))
+
+    @property
+    def lowest_rate(self) -> float:
+        """Audio at a lower sample rate lacks a band that the model needs."""
+        return self.manifest.lowest_rate or UNMEASURED_SHARE * 2 * self.features.top_hz
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -91,28 +91,26 @@ class Bundle:
     def _samples(self, audio: str | Path | np.ndarray, sample_rate: int | None) -> Iterator[np.ndarray]:
         rate, channel = self.features.sample_rate, self.manifest.channel
         if isinstance(audio, str | Path):
+            self._check_band(rate_of(audio), audio)
             return read_blocks(audio, rate=rate, channel=channel)
+        given = rate if sample_rate is None else sample_rate
+        if not isinstance(given, numbers.Real) or not LOWEST_RATE <= given <= HIGHEST_RATE:
+            raise InputError(f"Expected a sample_rate from {LOWEST_RATE} to {HIGHEST_RATE:,} Hz, not {given!r}.")
+        self._check_band(given, "The array")
         array = np.asarray(audio)
         array = array[:, None] if array.ndim == 1 else array
         if array.ndim != 2 or not 0 < array.shape[1] <= len(array):
             raise InputError(f"Expected audio of [samples] or [samples, channels], not of shape {np.shape(audio)}.")
-        if not (array.dtype.kind == "f" or array.dtype in (np.int16, np.int32)) or not np.isfinite(array).all():
+        scaled = array.dtype.kind == "f" and -LARGEST_SAMPLE <= array.min() <= array.max() <= LARGEST_SAMPLE
+        if not (scaled or array.dtype in (np.int16, np.int32)):
             raise InputError("Expected finite samples: floats with 1 as full scale, int16 or int32.")
         blocks = (array[start : start + BLOCK_SAMPLES] for start in range(0, len(array), BLOCK_SAMPLES))
-        return resampled((mono(block, channel, "The array") for block in blocks), sample_rate or rate, rate)
+        return resampled((mono(block, channel, "The array") for block in blocks), given, rate)
 
-
-def _read_manifest(folder: Path) -> Manifest:
-    try:
-        content = json.loads((folder / MANIFEST).read_bytes())
-        version = int(content["format"])
-    except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{folder}: not a model bundle, which is a folder such as results/<task>/models/<system>."
-        ) from None
-    if version > FORMAT:
-        raise InputError(
-            f"{folder}: a bundle of format {version}, and this soundfold reads up to {FORMAT}. Upgrade it."
-        )
-    with explained(str(folder / MANIFEST)):
-        return Manifest.model_validate(content)
+    def _check_band(self, rate: float, name: str | Path) -> None:
+        if rate < self.lowest_rate:
+            raise InputError(
+                f"{name}: at {rate:,g} Hz it holds no sound above {rate / 2:,g} Hz, and this model needs the band up "
+                f"to {self.lowest_rate / 2:,.0f} Hz. Use the original recording, or train a model with "
+                f"features.sample_rate: {rate:g}."
+            )

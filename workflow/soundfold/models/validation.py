@@ -1,67 +1,110 @@
 """Setting training data aside for early stopping and tuning."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from soundfold.data.catalogue import Recording, Span
+from soundfold.data.reviewed import reviewed_events
 from soundfold.data.spans import intersection, length, time_at_share, union, without
 from soundfold.digests import digest
 
 GAP_SECONDS = 1.0
-NO_EVENTS = ""
+SHORT_BLOCK_SECONDS = 2.0  # shorter ones would leave only fragments on both sides
+ALL_TIME = ""  # counted like a class that is always on
+MOST_OVERSHOOT = 1.5  # times the share, of all the time
+MOST_OF_A_CLASS = 1 / 3
+POINT_SECONDS = 0.01
+SLACK = 1e-9
+
+
+class Unit(NamedTuple):
+    """What is set aside as a whole: a group, a recording or a block of one."""
+
+    name: str
+    spans: dict[int, tuple[Span, ...]]  # by the recording's index
+    seconds: dict[str, float]  # of each class, and of ALL_TIME
 
 
 def split_validation(recordings: list[Recording], share: float, seed: int) -> tuple[list[Recording], list[Recording]]:
-    """Training and validation data: whole groups, but time blocks for a class whose last group that would take."""
-    if not share:
+    """Training and validation data. Validation gets about `share` of the time, and of each class.
+
+    It takes whole groups where they are small enough, else whole recordings, else blocks of time.
+    """
+    if not share or not recordings:
         return recordings, []
-    labels: dict[str, set[str]] = defaultdict(set)
-    for recording in recordings:
-        labels[recording.group].update(_labels(recording))
-    groups_with = defaultdict(list)
-    for group in sorted(labels, key=lambda group: digest(seed, group)):
-        for label in labels[group] or [NO_EVENTS]:
-            groups_with[label].append(group)
+    files = [_unit(each.audio.digest, index, each) for index, each in enumerate(recordings)]
+    totals = _joined("", files).seconds
+    limits = {label: max(MOST_OF_A_CLASS, MOST_OVERSHOOT * share) * total for label, total in totals.items()}
+    limits[ALL_TIME] = min(MOST_OVERSHOOT * share, (1 + share) / 2) * totals[ALL_TIME]
+    budget, classes = share * totals[ALL_TIME], max(1, len(totals) - 1)
+    block_seconds = max(budget / (classes + 3), min(budget / classes, SHORT_BLOCK_SECONDS))
+    held: dict[int, tuple[Span, ...]] = {}
+    taken: dict[str, float] = defaultdict(float)
 
-    held_out: set[str] = set()
-    taken: Counter[str] = Counter()
-    for label, groups in sorted(groups_with.items(), key=lambda item: (len(item[1]), item[0])):
-        for group in groups:
-            if taken[label] >= math.ceil(share * len(groups) - 1e-9):
-                break
-            own = labels[group] or {NO_EVENTS}
-            if group not in held_out and all(taken[other] + 1 < len(groups_with[other]) for other in own):
-                held_out.add(group)
-                taken.update(own)
+    def take(units: list[Unit], wanted: list[str]) -> None:
+        holding = defaultdict(list)
+        for unit in sorted(units, key=lambda unit: digest(seed, unit.name)):
+            for label in unit.seconds:
+                holding[label].append(unit)
+        used = set()
+        for label in sorted(wanted, key=lambda label: (label == ALL_TIME, len(holding[label]), label)):
+            for unit in holding[label]:
+                if taken[label] >= share * totals[label] - SLACK:
+                    break
+                fits = all(taken[other] + own <= limits[other] + SLACK for other, own in unit.seconds.items())
+                if fits and id(unit) not in used:
+                    used.add(id(unit))
+                    _add(taken, unit.seconds)
+                    held.update({index: union([*held.get(index, ()), *own]) for index, own in unit.spans.items()})
 
-    lacking = {label for label in groups_with if not taken[label]}
-    training, validation = [], [recording for recording in recordings if recording.group in held_out]
-    for recording in recordings:
-        if recording.group not in held_out:
-            blocks, gap = _blocks(recording, lacking & _labels(recording), share)
-            holes = [(start - gap, stop + gap) for start, stop in blocks]
-            training.append(recording._replace(reviewed=without(recording.reviewed, holes)) if blocks else recording)
-            validation += [recording._replace(reviewed=intersection(blocks, recording.reviewed))] if blocks else []
-    return training, validation
+    def lacking() -> list[str]:
+        return [label for label, total in totals.items() if taken[label] < share * total / 2]
+
+    def free() -> list[int]:
+        return [index for index in range(len(recordings)) if index not in held]
+
+    groups = defaultdict(list)
+    for recording, unit in zip(recordings, files, strict=True):
+        groups[recording.group].append(unit)
+    take([_joined(group, units) for group, units in groups.items()], lacking())
+    if lacking():
+        take([files[index] for index in free()], lacking())
+    if lacking():
+        take([block for index in free() for block in _blocks(index, recordings[index], block_seconds)], lacking())
+
+    gap, training = min(GAP_SECONDS, block_seconds / 10), []
+    for index, recording in enumerate(recordings):
+        holes = [(start - gap, stop + gap) for start, stop in held.get(index, ())]
+        if left := without(recording.reviewed, holes) if holes else recording.reviewed:
+            training.append(recording._replace(reviewed=left))
+    return training, [recordings[index]._replace(reviewed=spans) for index, spans in sorted(held.items())]
 
 
-def _labels(recording: Recording) -> set[str]:
-    return {event.label for event in recording.events if recording.reviewed_for(event.label)}
+def _unit(name: str, index: int, recording: Recording) -> Unit:
+    seconds = defaultdict(float, {ALL_TIME: length(recording.reviewed)})
+    for onset, offset, label in reviewed_events(recording.events, recording):
+        seconds[label] += max(offset - onset, POINT_SECONDS)
+    return Unit(name, {index: recording.reviewed}, seconds)
 
 
-def _blocks(recording: Recording, labels: set[str], share: float) -> tuple[tuple[Span, ...], float]:
-    """Blocks that hold the last part of each label's active time, unless they cost a class half of its own."""
-    if not labels:
-        return (), 0
-    active = {
-        label: intersection([event[:2] for event in recording.events if event.label == label], recording.reviewed)
-        for label in _labels(recording)
-    }
-    blocks: tuple[Span, ...] = ()
-    gap = min(GAP_SECONDS, *(length(active[label]) * share for label in labels))
-    for label in sorted(label for label in labels if active[label]):
-        more = union([*blocks, (time_at_share(active[label], 1 - share) - gap, active[label][-1][1] + gap)])
-        holes = [(start - gap, stop + gap) for start, stop in more]
-        if all(length(without(spans, holes)) >= min(0.5, 1 - 3.5 * share) * length(spans) for spans in active.values()):
-            blocks = more
-    return blocks, gap
+def _joined(name: str, units: list[Unit]) -> Unit:
+    whole = Unit(name, {}, defaultdict(float))
+    for unit in units:
+        whole.spans.update(unit.spans)
+        _add(whole.seconds, unit.seconds)
+    return whole
+
+
+def _add(totals: dict[str, float], seconds: dict[str, float]) -> None:
+    for label, own in seconds.items():
+        totals[label] += own
+
+
+def _blocks(index: int, recording: Recording, seconds: float) -> Iterator[Unit]:
+    count = math.ceil(length(recording.reviewed) / seconds)
+    cuts = [0.0, *(time_at_share(recording.reviewed, part / count) for part in range(1, count)), math.inf]
+    for number, block in enumerate(zip(cuts, cuts[1:], strict=False)):
+        part = recording._replace(reviewed=intersection([block], recording.reviewed))
+        yield _unit(f"{recording.audio.digest} {number}", index, part)

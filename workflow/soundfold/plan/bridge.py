@@ -23,11 +23,13 @@ from soundfold.files import write_text
 from soundfold.garbage import uncollected
 from soundfold.layout import RESULTS, STORE, stored
 from soundfold.machine import usable_cores
-from soundfold.plan.graph import Job
+from soundfold.plan.graph import Job, with_all_needs
+from soundfold.plan.lineage import write_lineage
 from soundfold.plan.memo import remembered
 from soundfold.plan.names import default_results
 from soundfold.plan.project import Project
 from soundfold.progress import show_on_console
+from soundfold.publishing import Published, all_published
 
 OLD = (1, 1)
 NOW = f"{STORE}/now"
@@ -45,17 +47,18 @@ class Bridge:
         forced: Collection[str],
         executing: bool,
     ) -> None:
-        """`forced` names the rules to run again. Only an `executing` run, unlike a dry one, downloads."""
+        """`forced` names the rules to run again. A dry run is not `executing`."""
         self.files, self.overrides, self.shipped = files, overrides, shipped
         self.cores, self.forced, self.executing = cores, forced, executing
         self.asked: dict[tuple[str, str], None] = {}
         self._prepared: set[str] = set()
+        self._noted: set[str] = set()
 
     @cached_property
     def project(self) -> Project:
         show_on_console()
         config = load_config(self.files, self.overrides, fallback=self.shipped)
-        return Project(config, cores=min(self.cores, usable_cores()), fetch=self.executing)
+        return Project(config, cores=min(self.cores, usable_cores()), executing=self.executing)
 
     def default_targets(self) -> list[str]:
         with _planning():
@@ -67,26 +70,41 @@ class Bridge:
 
     def result_inputs(self, task: str, name: str) -> list[str]:
         with _planning():
+            result, published = self.project.result(task, name), Published(task, name)
             self.asked[task, name] = None
-            result, record = self.project.result(task, name), Path(self.record(task, name))
             for job in result.jobs:
                 self._prepare(job)
-            current = (
-                all(job.finished for job in result.jobs)
-                and os.path.exists(f"{RESULTS}/{task}/{name}")
-                and record.exists()
-                and record.read_text() == result.source
-            )
+            current = all(job.finished for job in result.jobs) and published.is_copy_of(result.source)
+            if self.executing and current:
+                published.cancel_order()
+            elif self.executing:
+                self._note_lineage(result.jobs)
+                published.order(result.source, list(dict.fromkeys(job.digest for job in result.jobs)))
             return [*dict.fromkeys(job.receipt for job in result.jobs), *([] if current else [self._now])]
 
     def companions(self, task: str, name: str) -> list[str]:
         return [f"{RESULTS}/{task}/{other}" for other in self.project.result(task, name).companions]
 
-    def source(self, task: str, name: str) -> str:
-        return self.project.result(task, name).source
+    @property
+    def planned(self) -> bool:
+        return bool(self.asked)
 
-    def record(self, task: str, name: str) -> str:
-        return f"{STORE}/published/{task}/{name}.source"
+    def renewed(self) -> list[str]:
+        """The results that were asked for and are now up to date. With --until, that need not be all."""
+        results = ((Published(task, name), self.project.source_of(task, name)) for task, name in self.asked)
+        return [str(each.path) for each, source in results if each.record["source"] == source]
+
+    def outdated(self) -> list[str]:
+        """The results on disk that the config no longer leads to, apart from tasks that this run did not plan."""
+        unplanned = self.project.config.tasks.keys() - {task for task, _ in self.asked}
+        with _planning():
+            return [
+                str(each.path)
+                for each in all_published()
+                if each.task not in unplanned
+                and each.path.exists()
+                and each.record["source"] != self.project.source_of(each.task, each.name)
+            ]
 
     def spec(self, digest: str) -> str:
         return stored("jobs", digest, ".json")
@@ -103,6 +121,12 @@ class Bridge:
         """An input that is newer than any result."""
         write_text(Path(NOW), str(time.time_ns()))
         return NOW
+
+    def _note_lineage(self, jobs: Sequence[Job]) -> None:
+        for job in with_all_needs(jobs):
+            if job.digest not in self._noted:
+                self._noted.add(job.digest)
+                write_lineage(job)
 
     def _prepare(self, job: Job) -> None:
         if job.digest in self._prepared:

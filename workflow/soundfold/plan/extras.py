@@ -2,9 +2,10 @@
 
 import os
 
+from soundfold.audio.twins import same_sound
 from soundfold.config.task import Alien, Predict
 from soundfold.data.alien import alien_recordings
-from soundfold.detection.analysis import find_audio, outcome_name
+from soundfold.detection.analysis import find_audio, next_attempt, outcome_name
 from soundfold.digests import digest, source_digest
 from soundfold.errors import some
 from soundfold.layout import memory, stored
@@ -52,10 +53,11 @@ def exported_data(plan: TaskPlan) -> Made:
 def alien_data(plan: TaskPlan, alien: Alien, name: str) -> Made:
     task, bundle = plan.task, plan.bundle(plan.all_data, name)
     recordings = alien_recordings(task, alien.root, plan.catalogue.classes, memory(task.name) / "audio.json")
-    heard = {each.audio.digest for each in plan.all_data.trained}
-    if familiar := [each.name for each in recordings if each.reviewed and each.audio.digest in heard]:
+    sound = same_sound([each.audio for each in (*plan.all_data.trained, *recordings)], memory(task.name))
+    heard = {sound[each.audio.digest] for each in plan.all_data.trained}
+    if familiar := [each.name for each in recordings if each.reviewed and sound[each.audio.digest] in heard]:
         log.info(f"{task.name}: note: not scored as alien data, since the model trains on them: {some(familiar)}.")
-        recordings = [each._replace(reviewed=()) if each.audio.digest in heard else each for each in recordings]
+        recordings = [each._replace(reviewed=()) if each.name in familiar else each for each in recordings]
     rows = Rows(recordings)
     view = (alien.root.name, alien.model_dump(exclude={"root"}))
     path = stored(
@@ -86,7 +88,7 @@ def alien_data(plan: TaskPlan, alien: Alien, name: str) -> Made:
 def detections(plan: TaskPlan, predict: Predict, name: str) -> Made:
     task, bundle, audio = plan.task, plan.bundle(plan.all_data, name), find_audio([predict.root])
     model = digest(plan.model_digest(name), source_digest("stages.predict_new"))
-    outcomes = {file: stored("predict_new", outcome_name(model, path)) for file, path in audio.items()}
+    outcomes = {file: next_attempt(stored("predict_new", outcome_name(model, path))) for file, path in audio.items()}
     seconds = {
         file: 1 + (os.path.getsize(path) if os.path.exists(path) else 0) / BYTES_A_SECOND
         for file, path in audio.items()

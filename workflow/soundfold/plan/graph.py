@@ -1,12 +1,12 @@
 """Jobs, and the results that are copied from what they make."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from soundfold.digests import digest
+from soundfold.files import is_whole
 from soundfold.layout import stored
 from soundfold.plan.rows import Rows
 
@@ -34,9 +34,13 @@ class Job:
     def receipt(self) -> str:
         return stored(f"receipts/{self.rule}", self.digest)
 
+    @property
+    def log(self) -> str:
+        return stored(f"logs/{self.rule}", self.digest, ".log")
+
     @cached_property
     def finished(self) -> bool:
-        return all(map(os.path.exists, self.products))
+        return all(map(is_whole, self.products))
 
 
 def with_all_needs(jobs: Iterable[Job]) -> list[Job]:

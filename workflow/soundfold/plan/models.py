@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from soundfold.config.features import Features
-from soundfold.config.system import Model, System
+from soundfold.config.system import FrameLearner, Model, System
 from soundfold.config.task import Task
 from soundfold.data.catalogue import Catalogue
-from soundfold.data.resolution import fitted_features
+from soundfold.data.resolution import fitted_features, within_common_band
 from soundfold.digests import digest, file_digest, source_digest
 from soundfold.files import check_size
 from soundfold.layout import stored
@@ -17,7 +17,7 @@ from soundfold.plan.features import FeaturePlan, features_digest
 from soundfold.plan.graph import Job, Made
 from soundfold.plan.memo import remembered
 from soundfold.plan.rows import Rows
-from soundfold.plan.splits import Classes, Split, fold_split
+from soundfold.plan.splits import Classes, Split, all_data_split, fold_split
 
 
 class Part(NamedTuple):
@@ -32,6 +32,7 @@ class ModelPlan:
         self.task, self.catalogue, self.rows = task, catalogue, Rows(catalogue.recordings)
         self.features = FeaturePlan(task.name, self.rows, store=feature_store, cores=cores)
         self.splits = {fold: fold_split(self.rows, fold) for fold in catalogue.folds}
+        self.all_data = all_data_split(self.rows)
         self.family_of = {name: family for family, names in task.families.items() for name in names}
 
     @cached_property
@@ -62,13 +63,13 @@ class ModelPlan:
 
     @remembered
     def system(self, split: Split, name: str) -> System:
-        """With its features fitted to this split's training data, if they are to follow from the data."""
+        """With its features fitted to this split's training data. The final model sets no validation data aside."""
         system = self.task.systems[name]
-        return (
-            system.model_copy(update={"features": fitted_features(system.features, split.trained)})
-            if system.fit_features
-            else system
-        )
+        features = within_common_band(system.features, split.trained, free_rate=system.fit_features)
+        if system.fit_features:
+            features = fitted_features(features, split.trained)
+        model = system.model.model_copy(update={"validation": 0.0}) if split is self.all_data else system.model
+        return system.model_copy(update={"features": features, "model": model})
 
     def is_trained(self, name: str) -> bool:
         return self.task.systems[name].model.type != "scores"
@@ -88,16 +89,27 @@ class ModelPlan:
                 system = self.system(split, name)
                 normalizer = self.normalizer(split, system.features, system.per_class)
                 source = (source_digest("stages.train", f"models.{system.model.type}"), _identity(system.model))
-                path = stored("train", digest(content, self.task.kind, features_digest(system.features), source), ".h5")
+                stopped = self._stopped_early(name, classes) if split is self.all_data else []
+                inputs = content, features_digest(system.features), [made.path for made in stopped]
+                path = stored("train", digest(inputs, self.task.kind, source), ".h5")
                 job.products[path] = self.features.reading(system.features) | {
                     "normalizer": normalizer.path,
                     "model": system.model,
+                    "epochs_from": [made.path for made in stopped],
                 }
                 job.needs = [*job.needs, normalizer.job, *self.feature_jobs(system.features)]
+                job.needs += [made.job for made in stopped]
                 cost = costs.training(system, seconds, len(classes))
                 job.mem_mb, job.seconds = max(job.mem_mb, cost["mem_mb"]), job.seconds + cost["seconds"]
                 parts[name].append(Part(classes, Made(path, job)))
         return parts
+
+    def _stopped_early(self, name: str, classes: Classes) -> list[Made]:
+        """The folds' models, if early stopping chose how long they trained."""
+        model = self.task.systems[name].model
+        if not isinstance(model, FrameLearner) or not model.validation or model.epochs <= model.stop_after_epoch + 1:
+            return []
+        return [made for split in self.splits.values() for own, made in self.weights(split, name) if own == classes]
 
     def _class_sets(self, family: str) -> dict[Classes, list[str]]:
         sets: dict[Classes, list[str]] = defaultdict(list)

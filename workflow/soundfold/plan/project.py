@@ -14,17 +14,17 @@ from soundfold.progress import log
 
 
 class Project:
-    def __init__(self, config: Config, *, cores: int = 1, fetch: bool = False) -> None:
-        """`fetch` allows downloads."""
-        self.config, self.cores, self.fetch = config, cores, fetch
+    def __init__(self, config: Config, *, cores: int = 1, executing: bool = False) -> None:
+        """Only an `executing` run downloads data and remembers folds. Looking changes nothing."""
+        self.config, self.cores, self.executing = config, cores, executing
 
     @remembered
     def catalogue(self, name: str) -> Catalogue:
         if name not in self.config.tasks:
             raise InputError(unknown("task", name, self.config.tasks))
         task, downloads = self.config.tasks[name], self.config.downloads
-        catalogue = load_catalogue(task, memory=memory(name), downloads=downloads, fetch=self.fetch)
-        for notice in catalogue.notices:
+        catalogue = load_catalogue(task, memory=memory(name), downloads=downloads, executing=self.executing)
+        for notice in (*catalogue.notices, *catalogue.caveats):
             log.info(f"{name}: note: {notice}")
         return catalogue
 
@@ -47,3 +47,10 @@ class Project:
         if name not in results:
             raise InputError(f"{task}: {unknown('result', name, results)}")
         return results[name]()
+
+    def source_of(self, task: str, name: str) -> str:
+        """The product that a result would be copied from, or "" if the config leads to no such result."""
+        try:
+            return self.result(task, name).source
+        except InputError:
+            return ""

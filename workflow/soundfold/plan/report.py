@@ -23,7 +23,7 @@ def report(plan: TaskPlan) -> Made:
     _check_choices(plan)
     protocols = extras.protocols(plan) if "thesis" in task.families else None
     weights = {
-        name: [part.made.path for split in plan.splits.values() for part in models.weights(split, name)]
+        name: [part.made for split in plan.splits.values() for part in models.weights(split, name)]
         for name in filter(models.is_trained, task.systems)
     }
     arguments = outcomes | {
@@ -31,7 +31,8 @@ def report(plan: TaskPlan) -> Made:
         "notices": [notice.replace(f"{task.data.root}{os.sep}", "") for notice in plan.catalogue.notices],
         "tables": plan.evaluation.path,
         "protocols": protocols and protocols.path,
-        "weights": weights,
+        "caveats": plan.catalogue.caveats,
+        "weights": {name: [made.path for made in parts] for name, parts in weights.items()},
         "report": task.report,
         "settings": _settings(plan),
         "digest": plan.rows.content,
@@ -39,6 +40,7 @@ def report(plan: TaskPlan) -> Made:
     source = source_digest("stages.report"), file_digest(PACKAGE / "report/page.html")
     path = stored("report", digest(arguments, source))
     needs = [*needs, plan.evaluation.job, *models.features.render_jobs, *([protocols.job] if protocols else [])]
+    needs += [made.job for parts in weights.values() for made in parts]
     receipts: dict[str, list[str]] = defaultdict(list, {stage: [] for stage in STAGES})
     for job in with_all_needs([plan.evaluation.job]):
         receipts[job.rule].append(job.receipt)

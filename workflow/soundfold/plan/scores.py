@@ -14,7 +14,7 @@ from soundfold.plan.splits import Split
 
 
 class ScorePlan:
-    """Each job here follows one training job, and serves all the systems that that trained."""
+    """Each job here serves all the systems of a family."""
 
     def __init__(self, models: ModelPlan) -> None:
         self.models, self.task = models, models.task
@@ -24,15 +24,13 @@ class ScorePlan:
             return [self._imported(split, name, model.folder)]
         return self._scored(split, self.models.family_of[name])[name]
 
-    def tuned(self, split: Split, name: str) -> list[Made]:
-        """Empty for a system that keeps its configured decision settings."""
-        return self._tuned(split, self.models.family_of[name]).get(name, [])
+    def tuned(self, split: Split, name: str) -> Made | None:
+        """None for a system that keeps its configured decision settings."""
+        return self._tuned(split, self.models.family_of[name]).get(name)
 
     def rules(self, split: Split, name: str) -> Arguments:
-        return {
-            "configured": self.task.systems[name].decision,
-            "tuned": [made.path for made in self.tuned(split, name)],
-        }
+        tuned = self.tuned(split, name)
+        return {"configured": self.task.systems[name].decision, "tuned": tuned and tuned.path}
 
     @remembered
     def _scored(self, split: Split, family: str) -> dict[str, list[Made]]:
@@ -55,29 +53,37 @@ class ScorePlan:
         return scores
 
     @remembered
-    def _tuned(self, split: Split, family: str) -> dict[str, list[Made]]:
-        jobs: dict[Job, Job] = {}
-        tuned = defaultdict(list)
+    def _tuned(self, split: Split, family: str) -> dict[str, Made]:
+        models, classes = self.models, self.models.catalogue.classes
+        final = split is models.all_data
+        folds = {split.rows.recordings[row].fold for row in split.training} & models.splits.keys()
+        if final and not folds:  # a challenge without references, whose one fold trains on all the data
+            return self._tuned(next(iter(models.splits.values())), family)
+        title = models.title("tune", family, split, classes)
+        shared = {"recordings": split.training}
+        job, tuned = Job("decide_tune", title, {}, split.rows, shared, [], 1000 + split.rows.megabytes, 600), {}
         for name in (name for name in self.task.families[family] if self.task.systems[name].tune):
-            system = self.models.system(split, name)
-            for classes, weights in self.models.weights(split, name):
-                shared = {"recordings": split.training_for(classes)[0]}
-                title = self.models.title("tune", family, split, classes)
-                job = jobs.setdefault(
-                    weights.job,
-                    Job("decide_tune", title, {}, split.rows, shared, [weights.job], 1000, weights.job.seconds / 2),
-                )
-                arguments = {
-                    "weights": weights.path,
-                    "decision": system.decision,
-                    "tuning": system.tune,
-                    "scoring": self.task.scoring,
-                }
-                path = stored("decide_tune", digest(arguments, source_digest("stages.decide_tune")), ".json")
-                validation = {"share": system.model.validation, "seed": system.model.seed}
-                job.products[path] = arguments | self.models.features.reading(system.features) | validation
-                job.needs = [*job.needs, *self.models.feature_jobs(system.features)]
-                tuned[name].append(Made(path, job))
+            system = models.system(split, name)
+            weights = [] if final else [part.made for part in models.weights(split, name)]
+            held_out = {fold: self.scores(models.splits[fold], name) for fold in sorted(folds) if final}
+            arguments = {
+                "kind": self.task.kind,
+                "classes": classes,
+                "features": system.features,
+                "weights": [made.path for made in weights],
+                "share": system.model.validation,
+                "seed": system.model.seed,
+                "held_out": {fold: [made.path for made in parts] for fold, parts in held_out.items()},
+                "decision": system.decision,
+                "tuning": system.tune,
+                "scoring": self.task.scoring,
+            }
+            content = split.training_for(classes)[1], source_digest("stages.decide_tune")
+            tuned[name] = Made(stored("decide_tune", digest(arguments, content), ".json"), job)
+            job.products[tuned[name].path] = arguments | models.features.reading(system.features)
+            job.needs = [*job.needs, *(made.job for parts in (weights, *held_out.values()) for made in parts)]
+            job.needs += [] if final else models.feature_jobs(system.features)
+            job.seconds += 60 * len(classes)
         return tuned
 
     @remembered

@@ -12,14 +12,14 @@ from soundfold.plan.graph import Arguments, Job, Made
 from soundfold.plan.memo import remembered
 from soundfold.plan.models import ModelPlan
 from soundfold.plan.scores import ScorePlan
-from soundfold.plan.splits import Split, all_data_split
+from soundfold.plan.splits import Split
 
 
 class TaskPlan:
     def __init__(self, models: ModelPlan) -> None:
         self.models, self.task, self.catalogue, self.rows = models, models.task, models.catalogue, models.rows
         self.scorers = ScorePlan(models)
-        self.splits, self.all_data = models.splits, all_data_split(self.rows)
+        self.splits, self.all_data = models.splits, models.all_data
 
     @cached_property
     def cost(self) -> costs.Cost:
@@ -44,17 +44,14 @@ class TaskPlan:
         }
 
     def held_out_jobs(self, names: Sequence[str]) -> list[Job]:
-        tuned = [
-            made.job for name in names for split in self.splits.values() for made in self.scorers.tuned(split, name)
-        ]
-        return [*self.score_jobs(names), *tuned]
+        tuned = (self.scorers.tuned(split, name) for name in names for split in self.splits.values())
+        return [*self.score_jobs(names), *(made.job for made in tuned if made)]
 
     @cached_property
     def outcomes(self) -> tuple[Arguments, list[Job]]:
         """The arguments that say what every system made of the held-out recordings, and the jobs behind them."""
         systems = {
-            name: self.held_out(name)
-            | {"predictions": self.predictions(name).path, "has_target": bool(system.tune and system.tune.has_target)}
+            name: self.held_out(name) | {"predictions": self.predictions(name).path, "target": system.target}
             for name, system in self.task.systems.items()
         }
         arguments = {
@@ -77,7 +74,6 @@ class TaskPlan:
     def bundle(self, split: Split, name: str) -> Made:
         weights = [part.made for part in self.models.weights(split, name)]
         evaluation = self.evaluation if split is self.all_data else None
-        hours = sum(map(self.rows.reviewed_seconds.__getitem__, split.training)) / 3600
         arguments = {
             "name": name,
             "system": self.models.system(split, name),
@@ -86,11 +82,14 @@ class TaskPlan:
             "classes": self.catalogue.classes,
             "channel": self.task.data.channel,
             "weights": [made.path for made in weights],
-            "trained_on": {"dataset": self.catalogue.dataset, "split": split.title, "reviewed_hours": round(hours, 4)},
+            "origin": {"dataset": self.catalogue.dataset, "split": split.title},
             "metrics": evaluation and f"{evaluation.path}/metrics.tsv",
         }
-        needs = [made.job for made in (*weights, *self.scorers.tuned(split, name), evaluation) if made]
-        return self.single("bundle", f"bundle {name}, {split.title}", arguments, needs)
+        needs = [made.job for made in (*weights, self.scorers.tuned(split, name), evaluation) if made]
+        needs += self.models.features.render_jobs
+        made = self.single("bundle", f"bundle {name}, {split.title}", arguments, needs)
+        made.job.shared["recordings"] = split.training  # the weights' digests cover them
+        return made
 
     def model_digest(self, name: str) -> str:
         """Of what the model trained on all the data does; not of the scores that its bundle records."""

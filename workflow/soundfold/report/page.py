@@ -21,6 +21,7 @@ from soundfold.features.store import open_hdf5
 from soundfold.formats.predictions import Found, as_events, read_predictions
 from soundfold.formats.tables import read_own_table
 from soundfold.metrics.bootstrap import FEWEST_GROUPS
+from soundfold.metrics.targets import missed_targets
 from soundfold.models.rules import HeldOut
 from soundfold.report import charts, paper
 from soundfold.report.excerpts import data_url, excerpt
@@ -93,6 +94,11 @@ class Page:
     @cached_property
     def tested(self) -> list[Recording]:
         return [each for each in self.catalogue.recordings if each.fold != TRAIN and each.reviewed]
+
+    @property
+    def missed_targets(self) -> list[str]:
+        targets = {name: system.target for name, system in self.systems.items()}
+        return list(missed_targets(self.scores.folder, targets, self.scoring))
 
     @property
     def examined(self) -> str:

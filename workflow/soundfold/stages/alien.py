@@ -8,7 +8,7 @@ from soundfold.config.task import Alien, Scoring
 from soundfold.data.catalogue import TEST, Recording
 from soundfold.decisions import decide, within
 from soundfold.detection.outputs import distinct_stems
-from soundfold.errors import InputError
+from soundfold.errors import InputError, some
 from soundfold.files import atomic
 from soundfold.formats.predictions import as_events
 from soundfold.formats.textgrid import write_textgrid
@@ -16,13 +16,16 @@ from soundfold.metrics.measures import measures_of
 from soundfold.metrics.tables import Run, write_metric_tables
 from soundfold.models.bundle import Bundle
 from soundfold.models.score_files import open_scores, write_scores
-from soundfold.progress import progress
+from soundfold.progress import log, progress
 from soundfold.report.style import save
 from soundfold.report.timeline import LONGEST_SECONDS, View, timeline
 
 
 def examine_alien(product: Path, *, recordings: list[Recording], bundle: Path, alien: Alien, scoring: Scoring) -> None:
     model, stems = Bundle(bundle), distinct_stems([recording.name for recording in recordings])
+    if narrow := [each.name for each in recordings if each.audio.rate < model.lowest_rate]:
+        log.info(f"left out, as the model needs a sample rate of {model.lowest_rate:,.0f} Hz or more: {some(narrow)}")
+        recordings = [each for each in recordings if each.name not in narrow]
     # A label that the model never saw is a class whose every frame it gets wrong.
     strangers = sorted({event.label for recording in recordings for event in recording.events} - set(model.classes))
     classes, estimates = (*model.classes, *strangers), {}

@@ -14,6 +14,7 @@ from soundfold.metrics.bootstrap import FEWEST_GROUPS
 from soundfold.metrics.measures import BASELINE, largest_class_measure, measures_of
 from soundfold.metrics.ranking import rank
 from soundfold.metrics.tables import UNRANKED, Run, write_metric_tables
+from soundfold.metrics.targets import missed_targets
 from soundfold.models.rules import HeldOut
 from soundfold.progress import log
 
@@ -47,6 +48,8 @@ def evaluate(
         write_metric_tables(
             folder, dataset, runs, classes=classes, folds=folds, groups=groups, repeats=repeats if tested else {}
         )
+        for miss in missed_targets(folder, {name: system.target for name, system in systems.items()}, scoring):
+            log.info(miss)
 
 
 def _run(system: HeldOut, kind: Kind, tested: list[Recording], classes: list[str], scoring: Scoring) -> Run:
@@ -54,5 +57,5 @@ def _run(system: HeldOut, kind: Kind, tested: list[Recording], classes: list[str
     return Run(
         measures_of(kind, tested, estimates, system.scores, classes, scoring),
         rank(kind, tested, system.scores, system.rules, classes, scoring) if scoring.threshold_free else UNRANKED,
-        (f"{scoring.headline}_precision", f"{scoring.headline}_recall") if system.has_target else (),
+        (f"{scoring.headline}_precision", f"{scoring.headline}_recall") if system.target else (),
     )

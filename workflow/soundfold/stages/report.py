@@ -26,6 +26,7 @@ def write_report(
     kind: Kind,
     classes: list[str],
     notices: list[str],
+    caveats: list[str],
     scoring: Scoring,
     systems: dict[str, HeldOut],
     tables: Path,
@@ -39,7 +40,7 @@ def write_report(
     scores = Scores(tables, kind, scoring)
     if not scores.drawn:
         raise InputError("The held-out recordings have no references, so there is nothing to report.")
-    catalogue = Catalogue(dataset, kind, tuple(classes), recordings, notices)
+    catalogue = Catalogue(dataset, kind, tuple(classes), recordings, notices, caveats)
     provenance = {
         "settings": yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100),
         "digest": digest,

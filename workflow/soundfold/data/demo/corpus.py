@@ -27,11 +27,12 @@ def demo_recordings(task: Task) -> list[Recording]:
     if task.preset == "task1":
         return list(_scenes())
     if task.preset == "task2":
-        mixing = Mixing(files=60, seconds=6, test_share=0.4)
+        mixing = Mixing(files=60, seconds=6, test_share=0.4, folds=task.folds.count)
         return draw_mixtures(_events(RARE_EVENTS, 40), _backgrounds(120, mixing.seconds + 2, busy=True), mixing)
     if task.preset == "task3":
+        folds = task.folds.count or 4
         mixing = Mixing(
-            files=5, seconds=20, presence=1, events_per_file=(5, 9), ebr_db=(0, 6, 12), per_class=False, folds=4
+            files=5, seconds=20, presence=1, events_per_file=(5, 9), ebr_db=(0, 6, 12), per_class=False, folds=folds
         )
         return draw_mixtures(_events(STREET_EVENTS, 32), _backgrounds(40, mixing.seconds, busy=False), mixing)
     return list(_songs(task.data.foreground if task.data.labels == "any" else None))

@@ -1,0 +1,19 @@
+"""Forgetting generated folds."""
+
+from collections.abc import Sequence
+
+from soundfold.errors import InputError, some, unknown
+from soundfold.files import remove
+from soundfold.layout import memory
+
+
+def forget_folds(tasks: Sequence[str]) -> None:
+    remembered = {folder.parent.name: folder for folder in sorted(memory("").glob("*/folds"))}
+    if strangers := [task for task in tasks if task not in remembered]:
+        raise InputError(*(f"No folds are remembered: {unknown('task', task, remembered)}" for task in strangers))
+    for task in tasks or remembered:
+        remove(remembered[task])
+    if remembered:
+        print(f"Forgot the folds of {some(tasks or remembered)}. The next run makes them afresh.")
+    else:
+        print("No folds are remembered here.")
