@@ -171,3 +171,12 @@ def verbs_in(output):
 def snapshot(folder, pattern="**/*"):
     """Tells whether any file was written again, even with the same bytes."""
     return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in folder.glob(pattern) if path.is_file()}
+
+
+def stored_project_audio(folder):
+    """The audio of the project in tests/stored/0.1.0/project."""
+    for index, name in enumerate("abcdef"):
+        events = [(0.5, 1.5, "beep"), (2.2, 3.2, "hum")]
+        write_rows(write_audio(folder / f"tones/{name}.wav", 4, events, seed=index).with_suffix(".txt"), events)
+    for index, name in enumerate("xy"):
+        write_audio(folder / f"new/{name}.wav", 6, [(1 + index, 2 + index, "hum")], seed=10 + index)

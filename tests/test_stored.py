@@ -1,13 +1,15 @@
 """What people stored with a released version must open in every later one. Nothing in `stored` is ever regenerated."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
 
 import soundfold
-from builders import CHECKOUT, sound
+from builders import CHECKOUT, make, read_rows, sound, stored_project_audio, write_audio
 from soundfold.config.loading import load_config
+from soundfold.detection.batch import predict_files
 
 STORED = CHECKOUT / "tests/stored/0.1.0"
 
@@ -27,3 +29,31 @@ def test_a_stored_config_gives_the_systems_that_it_did():
     for name, system in task.systems.items():
         stored = soundfold.load(STORED / name).manifest.system
         assert (system.model, system.decision) == (stored.model, stored.decision)
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Its folds were remembered before two of the files came, and one recording came back from review."""
+    stored_project_audio(shutil.copytree(STORED / "project", tmp_path, dirs_exist_ok=True))
+    return tmp_path
+
+
+def test_a_stored_project_keeps_its_folds_and_corrections(project):
+    folds = (project / "results/t/folds.tsv").read_text()
+    assert "new/" in folds
+    assert make(project, "t", "folds.tsv").read_text() == folds
+    shutil.rmtree(project / "results")
+    assert make(project, "t", "folds.tsv").read_text() != folds
+
+
+def test_a_stored_predict_folder_keeps_its_rows_and_corrections(project):
+    found, suffix = project / "found", ".Table.1.selections.txt"
+    (found / f"x{suffix}").write_text(corrected := (found / f"x{suffix}").read_text().replace("hum", "drone"))
+    rows, guesses = read_rows(found / "detections.tsv"), (found / f"y{suffix}").read_text()
+    write_audio(project / "other/z.wav")
+    predict_files(STORED / "mlp", [project / "other"], found, form="raven")
+    assert read_rows(found / "detections.tsv") == rows
+    predict_files(STORED / "mlp", [project / "new"], found, form="raven")
+    assert [row["file"] for row in read_rows(found / "summary.tsv")] == ["x.wav", "y.wav", "other/z.wav"]
+    assert (found / f"x{suffix}").read_text() == corrected
+    assert (found / f"y{suffix}").read_text() != guesses

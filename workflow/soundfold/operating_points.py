@@ -20,6 +20,7 @@ LOG_ODDS = (-3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32, 48)
 LEVELS = (0, 1, 3, 4, 5, 6, 8, 11, 13)  # the steps that the level takes
 # In F, over the root of the number of events: what a step must gain for all classes, and for one alone.
 SHARED_STEP_COST, OWN_STEP_COST = 0.025, 0.12
+ERROR_WEIGHT = 0.2
 CONFIDENCE = 0.95
 EVENTS, SEGMENTS = 0, 1
 HITS, REFERENCES, DETECTIONS = 0, 1, 2
@@ -46,9 +47,14 @@ class Tally(NamedTuple):
 
     @staticmethod
     def merit(counts: np.ndarray, scoring: Scoring) -> np.ndarray:
-        """Mostly the headline F. The other steadies it, as it does not hinge on the same few boundaries."""
-        f1 = 2 * counts[..., HITS] / np.maximum(1, counts[..., REFERENCES] + counts[..., DETECTIONS])
-        return f1 @ ([0.6, 0.4] if scoring.headline == "event" else [0.2, 0.8])
+        """F less a part of the error rate: for F alone, a weak model does best with far more false alarms than hits.
+
+        The headline resolution counts most. The other steadies it, as it does not hinge on the same few boundaries.
+        """
+        hits, references, detections = np.moveaxis(counts, -1, 0)
+        f1 = 2 * hits / np.maximum(1, references + detections)
+        error_rate = (references + detections - 2 * hits) / np.maximum(1, references)
+        return (f1 - ERROR_WEIGHT * error_rate) @ ([0.6, 0.4] if scoring.headline == "event" else [0.2, 0.8])
 
     @property
     def events(self) -> int:
