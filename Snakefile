@@ -1,14 +1,10 @@
-from snakemake.utils import min_version
-
-min_version("9.0")
-
-
 include: "workflow/rules/common.smk"
 
 
 rule all:
+    default_target: True
     input:
-        lambda wildcards: plan().default_targets(),
+        flow.default_targets,
 
 
 include: "workflow/rules/features.smk"
@@ -19,8 +15,8 @@ include: "workflow/rules/results.smk"
 
 
 onstart:
-    survive_sigterm()
+    flow.internals.survive_sigterm()
 
 
 onsuccess:
-    finish()
+    flow.finish()

@@ -17,22 +17,27 @@ import soundfold
 from benchmarks import peers
 from benchmarks.inputs import AUDIO, EPOCHS, FRAMES, event_lists, frames, rng, signals
 from benchmarks.peers import Work
-from soundfold.config.features import Features, LogMel, Mfcc, SpeechMfcc
-from soundfold.config.loading import load_config
-from soundfold.config.system import Decision, Gmm, Mlp, Tuning
+from soundfold.config.decision import Decision, Tuning
 from soundfold.config.task import LabelFormat, Scoring
-from soundfold.data.catalogue import Audio, Event, whole
-from soundfold.detection.outputs import write_labels
-from soundfold.features.clock import Clock
-from soundfold.features.extract import extract
-from soundfold.formats.annotations import read_annotation
+from soundfold.core.clock import Clock
+from soundfold.core.kinds import EVENTS
+from soundfold.core.machine import reuse_freed_memory
+from soundfold.core.recordings import Audio, Event, whole
+from soundfold.evaluation.tables import Run, estimates
+from soundfold.features.extractor import Extractor
+from soundfold.features.librosa_types import Chroma, ConstantQ, Pcen
+from soundfold.features.mel import LogMel, Mfcc
+from soundfold.features.speech import SpeechMfcc
+from soundfold.inference.tuning import Scored, tune_events
+from soundfold.io.annotations import read_annotation
 from soundfold.metrics.measures import event_measures
 from soundfold.metrics.psds import SCENARIOS, Sweep, Track
-from soundfold.metrics.tables import Run, estimates
-from soundfold.models import gmm
-from soundfold.models.probability import Scale
-from soundfold.plan.project import Project
-from soundfold.tuning import Scored, tune_events
+from soundfold.models.gmm import Gmm
+from soundfold.models.mlp import Mlp
+from soundfold.models.scores import ScoreLayout
+from soundfold.pipeline.experiments import load_config
+from soundfold.pipeline.project import Project
+from soundfold.survey.outputs import write_labels
 
 LEAST_SECONDS = 2
 LABEL_FILES: dict[LabelFormat, str] = {"raven": "raven.txt", "audacity": "labels.txt", "textgrid": "a.TextGrid"}
@@ -42,28 +47,29 @@ def planning() -> Work:
     return lambda: Project(load_config([])).result("cnn", "report.html")
 
 
-def features(settings: Features) -> Work:
-    audio = signals()
-    return lambda: [list(extract([signal], settings)) for signal in audio]
+def features(extractor: Extractor) -> Work:
+    audio, filters = signals(), extractor.filters()
+    reuse_freed_memory()
+    return lambda: [list(extractor.extract([signal], filters)) for signal in audio]
 
 
 def mlp_epochs() -> Work:
-    from soundfold.models import frame_training, mlp
+    from soundfold.models.networks import frame_training
 
-    data, network = frames(40), mlp.build(Mlp(), 40, 1)
+    data, network = frames(40), Mlp().build(40, 1)
     epoch = frame_training.epoch_function(network, frame_training.optimizer_for(network, Mlp()), data, 256, False, True)
     return lambda: [epoch(rng.permutation(FRAMES)) for _ in range(EPOCHS)]
 
 
 def gmm_fit() -> Work:
     data = frames(59)
-    return lambda: gmm.fit(data, data, Gmm(tolerance=0), "events")
+    return lambda: Gmm(tolerance=0).fit(data, data, EVENTS)
 
 
 def tuning() -> Work:
     recordings = [whole(path.name, Audio("", "", 10, 44100), [Event(4, 6, "a")]) for path in AUDIO]
     inside = (np.abs(np.arange(500) - 250) < 50)[:, None]
-    scale = Scale(("a",), "events", False, Clock(50, 1))
+    scale = ScoreLayout(("a",), EVENTS, False, Clock(50, 1))
     scored = [Scored(each, scale, 0.7 * rng.random((500, 1)) + 0.3 * inside) for each in recordings]
     return lambda: tune_events(recordings, scored, scale, Decision(), Tuning(), Scoring())
 
@@ -101,6 +107,9 @@ CALLS: dict[str, tuple[Callable[[], Work], str | None]] = {
     "log-mel": (partial(features, LogMel()), "librosa"),
     "MFCC": (partial(features, Mfcc()), "librosa MFCC"),
     "thesis MFCC": (partial(features, SpeechMfcc(hop_ms=40, window_ms=100)), "python_speech_features"),
+    "PCEN": (partial(features, Pcen()), None),
+    "constant-Q": (partial(features, ConstantQ()), None),
+    "chroma": (partial(features, Chroma()), None),
     "mlp epochs": (mlp_epochs, "Keras fit"),
     "gmm fit": (gmm_fit, "scikit-learn"),
     "tuning": (tuning, None),

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from soundfold.formats.tables import write_table
+from soundfold.io.tables import write_table
 
 
 def generate(folder: Path, files: int, seconds: float, rate: int, seed: int, classes: int, every: float) -> list[str]:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from soundfold.audio.decode import read_whole
-from soundfold.data.catalogue import Event
-from soundfold.metrics.lists import read_event_lists
+from soundfold.core.recordings import Event
+from soundfold.evaluation.lists import read_event_lists
+from soundfold.io.audio import read_whole
 from soundfold.models.normalizer import Normalizer
 from soundfold.models.training_set import TrainingSet
 

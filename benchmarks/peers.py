@@ -34,7 +34,7 @@ def speech_features() -> Work:
 
 
 def keras_fit() -> Work:
-    from soundfold.models.backend import keras
+    from soundfold.models.networks.backend import keras
 
     data, layers = frames(200), keras.layers
     hidden = [layer for _ in range(2) for layer in (layers.Dense(50, "relu"), layers.Dropout(0.2))]

@@ -5,10 +5,13 @@ import os
 import random
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from benchmarks.measure import SOUNDFOLD, configure, measure, show, workflow
+from soundfold.core.layout import STORE, usage_file
 
 TARGET = "results/t/metrics.tsv"
 CHEAP = {"features": {"sample_rate": 4000}, "model": {"components": 1, "iterations": 1}}
@@ -33,17 +36,16 @@ def step(name: str, command: Sequence[object], folder: Path, *, runs: int = 1) -
 
 def show_stages(folder: Path) -> None:
     """Each stage's summed time, its largest job, and how close any job came to the memory that it declared."""
-    store = folder / "results/_store"
-    for stage in sorted((store / "receipts").iterdir()):
-        costs = [
-            cost | json.loads((store / f"jobs/{path.name}.json").read_bytes().partition(b"\n")[0])
-            for path in stage.iterdir()
-            if (cost := json.loads(path.read_bytes()))
-        ]
-        if costs:
-            share = max(cost["peak_mb"] / cost["mem_mb"] for cost in costs)
-            seconds, largest = sum(cost["seconds"] for cost in costs), max(cost["peak_mb"] for cost in costs)
-            show(f"  {stage.name}, {len(costs)} job(s)", seconds, largest, "", f"at most {share:.0%} of its mem_mb")
+    by_rule: dict[str, dict[str, Any]] = defaultdict(dict)
+    for spec in sorted((folder / STORE / "specs").iterdir()):
+        head, work = map(json.loads, spec.read_bytes().splitlines())
+        if (usage := folder / usage_file(work["digest"])).exists():
+            by_rule[work["rule"]][work["digest"]] = head | json.loads(usage.read_bytes())
+    for rule, jobs in by_rule.items():
+        costs = jobs.values()
+        share = max(cost["peak_mb"] / cost["mem_mb"] for cost in costs)
+        seconds, largest = sum(cost["seconds"] for cost in costs), max(cost["peak_mb"] for cost in costs)
+        show(f"  {rule}, {len(costs)} job(s)", seconds, largest, "", f"at most {share:.0%} of its mem_mb")
 
 
 def demo(scratch: Path) -> None:

@@ -7,15 +7,19 @@ dependencies:
   - jinja2>=3.1
   - matplotlib-base>=3.9
   - numpy>=2.1,<2.6
+  - pandas>=2.2
   - pydantic>=2.10
   - pyyaml>=6
-  - scipy>=1.14
+  - scikit-learn>=1.7
+  - scipy>=1.15
   - pip
   - pip:
       - av>=14
       - chardet>=7.8
+      - librosa>=0.11
       - onnxruntime>=1.20
-      - python-calamine>=0.4
+      - python-calamine>=0.12
+      - python-speech-features>=0.6
       - soundfile>=0.13
       - soxr>=0.5
       - xxhash>=3.5

@@ -10,7 +10,9 @@ dependencies:
       - numpy>=2.1,<2.6
       - onnxruntime>=1.20
       - pydantic>=2.10
+      - pyyaml>=6
       - scikit-learn>=1.7
+      - scipy>=1.15
       - skl2onnx>=1.18
       - soundfile>=0.13
       - tensorflow-cpu>=2.22; sys_platform == 'linux' and platform_machine == 'x86_64'

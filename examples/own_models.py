@@ -10,12 +10,14 @@ from typing import Any
 
 
 def forest(shape: tuple[int, int], outputs: int, seed: int) -> Any:
+    """A scikit-learn classifier, which gets each frame and its context as one row."""
     from sklearn.ensemble import ExtraTreesClassifier
 
     return ExtraTreesClassifier(30, min_samples_leaf=10, random_state=seed)
 
 
 def network(shape: tuple[int, int], outputs: int, seed: int) -> Any:
+    """A Keras model from frames of `shape` to `outputs` logits."""
     import keras
 
     keras.utils.set_random_seed(seed)

@@ -1,14 +1,13 @@
 """Small generated data, and two ways to run the workflow on it."""
 
 import csv
-import json
+import itertools
 import os
 import re
 import shutil
 import subprocess
 import sys
 from contextlib import chdir
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +15,11 @@ import pytest
 import soundfile
 import yaml
 
-from soundfold.config.loading import parse_task
-from soundfold.data.loading import load_catalogue
-from soundfold.files import is_whole
-from soundfold.jobs import make_products
-from soundfold.plan.bridge import Bridge
+from soundfold.core.files import is_whole
+from soundfold.data.catalogue import load_catalogue
+from soundfold.pipeline.experiments import load_config, parse_task
+from soundfold.pipeline.project import Project
+from soundfold.pipeline.worker import make_outputs, spec_of
 
 CHECKOUT = Path(__file__).parents[1]
 SHARED = CHECKOUT.parent / "shared" / "data"
@@ -109,18 +108,13 @@ def quick(**changes):
 def make(folder, task, name, *, ran=None):
     """The product behind a result, made in this process: the plan and the stages, without Snakemake."""
     with chdir(folder):
-        bridge = Bridge([], {}, shipped=CHECKOUT / "config.yaml", cores=1, forced=(), executing=True)
-        result = bridge.project.result(task, name)
-        bridge.result_inputs(task, name)
+        result = Project(load_config([]), executing=True).result(task, name)
 
         def perform(job):
-            if not all(map(is_whole, job.products)):
-                for need in job.needs:
+            if not all(map(is_whole, job.outputs)):
+                for need in itertools.chain(*job.needs.values()):
                     perform(need)
-                script = (CHECKOUT / "scripts" / f"{job.rule}.py").read_text()
-                module, function = re.search(r"from (soundfold.stages.\w+) import (\w+)", script).groups()
-                head, work = map(json.loads, Path(bridge.spec(job.digest)).read_text().splitlines())
-                make_products(getattr(import_module(module), function), head | work)
+                make_outputs(spec_of(job))
                 if ran is not None:
                     ran.append(job.title.partition(": ")[2])
 

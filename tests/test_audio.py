@@ -7,9 +7,8 @@ import soundfile
 import soxr
 
 from builders import sound, write_audio
-from soundfold.audio import decode
-from soundfold.audio.decode import measure, read_span, read_whole
-from soundfold.errors import InputError
+from soundfold.core.errors import InputError
+from soundfold.io.audio import measure, read_span, read_whole
 
 SAMPLES = np.round(sound(2, [(1, 1.5, "hum")], rate=48000) * 128) / 128  # exact even in 8 bits
 
@@ -58,7 +57,7 @@ def test_lossy_formats_are_read_whole(tmp_path, name):
 
 @pytest.mark.parametrize("rate", [16000, 22050, 44100, 48000, 192000])
 def test_any_rate_gives_the_same_times_and_blocks_equal_one_pass(tmp_path, monkeypatch, rate):
-    monkeypatch.setattr(decode, "BLOCK_SAMPLES", 5000)
+    monkeypatch.setattr("soundfold.io.audio.BLOCK_SAMPLES", 5000)
     path = write_audio(tmp_path / "a.wav", 2, [(1, 1.5, "hum")], rate=rate, subtype="FLOAT")
     samples = read_whole(path, rate=44100)
     np.testing.assert_allclose(samples, soxr.resample(soundfile.read(path, dtype="float32")[0], rate, 44100), atol=1e-6)

@@ -7,12 +7,11 @@ from collections import Counter
 import pytest
 
 from builders import catalogue, clip_data, event_data, write_audio, write_rows
-from soundfold.config.loading import parse_task
-from soundfold.data.catalogue import Event
-from soundfold.data.loading import load_catalogue
+from soundfold.core.errors import InputError
+from soundfold.core.recordings import Event
 from soundfold.data.summary import distribution
-from soundfold.errors import InputError
-from soundfold.formats.textgrid import write_textgrid
+from soundfold.io.textgrid import write_textgrid
+from soundfold.pipeline.experiments import checked_catalogue, parse_task
 
 HEADER = ("file", "onset", "offset", "label")
 
@@ -186,5 +185,5 @@ def test_slips_of_typing_make_no_class_but_phonetic_marks_do(tmp_path):
 
 def test_a_preset_that_would_erase_the_events_is_noticed(tmp_path):
     root = with_sidecars(tmp_path, a="0\t0.09\tx", b="1\t1.09\tx", c="")
-    notices = load_catalogue(parse_task("t", {"preset": "task3", "data": {"root": str(root)}})).notices
+    notices = checked_catalogue(parse_task("t", {"preset": "task3", "data": {"root": str(root)}})).notices
     assert [notice[:54] for notice in notices] == ["The median filter of mlp erases events of about 0.09 s"]

@@ -26,11 +26,11 @@ from builders import (
     write_rows,
 )
 from soundfold import load
-from soundfold.config.loading import load_config
-from soundfold.detection.outputs import SUFFIXES
-from soundfold.errors import InputError
-from soundfold.formats.annotations import read_annotation
-from soundfold.plan.project import Project
+from soundfold.core.errors import InputError
+from soundfold.io.annotations import read_annotation
+from soundfold.pipeline.experiments import load_config
+from soundfold.pipeline.project import Project
+from soundfold.survey.outputs import SUFFIXES
 
 
 def initialised(folder, data, *options):
@@ -70,7 +70,7 @@ def test_init_then_check_for_clips(tmp_path):
     data = clip_data(tmp_path / "my #1 clips")
     untouched = snapshot(data)
     task, _ = initialised(tmp_path / "project", data)
-    assert (task.name, task.kind, task.data.root) == ("my_1_clips", "clips", data)
+    assert (task.name, task.kind.name, task.data.root) == ("my_1_clips", "clips", data)
     output = soundfold(tmp_path / "project", "check")
     assert "12 files" in output
     assert "No problems found" in output
@@ -88,7 +88,7 @@ def test_init_keeps_a_bat_call(tmp_path):
     assert task.scoring.collar < 0.005
     assert "settings" not in (tmp_path / "project/config.yaml").read_text()  # they would come from test labels too
     with chdir(tmp_path / "project"):
-        models = Project(load_config([])).plan("bats").models
+        models = Project(load_config([])).plan("bats")
         features = models.system(models.splits["1"], "cnn").features
     assert (features.sample_rate, features.hop_ms) == (192000, 0.5)
 
@@ -119,7 +119,7 @@ def test_infrasound_runs_as_init_sets_it_up(tmp_path):
 )
 def test_init_on_real_folders(tmp_path, name, options, kind, words):
     task, output = initialised(tmp_path, SHARED / name, *options)
-    assert task.kind == kind
+    assert task.kind.name == kind
     assert words in output
 
 
@@ -163,7 +163,7 @@ def test_the_workflow_target_gives_what_the_command_gives(project):
 def test_the_workflow_tries_an_unreadable_file_again(project, tmp_path):
     """The disk comes back, and nothing about the file itself has changed."""
     folder = shutil.copytree(project, tmp_path / "project", ignore=shutil.ignore_patterns("new"))
-    checkout, decode = copy_checkout(tmp_path / "checkout"), "workflow/soundfold/audio/decode.py"
+    checkout, decode = copy_checkout(tmp_path / "checkout"), "workflow/soundfold/io/audio.py"
     with open(checkout / decode, "a") as file:
         file.write(
             "\n_rate = sample_rate\ndef sample_rate(path):\n"

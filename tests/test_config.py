@@ -2,12 +2,11 @@ import re
 
 import pytest
 import yaml
-from pydantic import BaseModel
 
 from builders import CHECKOUT
-from soundfold.config import features, system, task
-from soundfold.config.loading import load_config
-from soundfold.errors import InputError
+from soundfold.config.base import Settings
+from soundfold.core.errors import InputError
+from soundfold.pipeline.experiments import load_config
 
 SHIPPED = CHECKOUT / "config.yaml"
 
@@ -109,11 +108,10 @@ def test_aliases_cannot_blow_a_config_up(tmp_path):
 
 def test_the_docs_name_every_setting_and_their_examples_load(tmp_path):
     page = (CHECKOUT / "docs/config.md").read_text()
-    models = {each for module in (features, system, task) for each in vars(module).values() if isinstance(each, type)}
-    keys = {key for model in models if issubclass(model, BaseModel) for key in model.model_fields} - {
-        "families",
-        "fixed",
-    }
+    kinds = [Settings]
+    for settings in kinds:
+        kinds += settings.__subclasses__()
+    keys = {key for each in kinds if each.__name__ != "Manifest" for key in each.model_fields} - {"families", "fixed"}
     assert {key for key in keys if not re.search(rf"`(\w+\.)*{key}`", page)} == set()
     pages = [CHECKOUT / "README.md", *(CHECKOUT / "docs").glob("*.md")]
     examples = [block for path in pages for block in re.findall(r"```yaml\n(.*?)```", path.read_text(), re.DOTALL)]

@@ -4,17 +4,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import median_filter
 
-from soundfold.config.system import Decision
-from soundfold.decisions import decide, smoothed, within
-from soundfold.features.clock import Clock
-from soundfold.models.probability import Scale
+from soundfold.config.decision import Decision
+from soundfold.core.clock import Clock
+from soundfold.core.kinds import EVENTS, KINDS
+from soundfold.inference.decisions import decide, smoothed, within
+from soundfold.models.scores import ScoreLayout
 
 CLOCK = Clock(44100, 882)
 
 
 def decided(scores, kind="events", cuts=(), log=False, **rule):
     scores = np.asarray(scores, np.float32).reshape(len(scores), -1)
-    scale = Scale(tuple("abc"[: scores.shape[1]]), kind, log, CLOCK)
+    scale = ScoreLayout(tuple("abc"[: scores.shape[1]]), KINDS[kind], log, CLOCK)
     blocks = filter(len, np.split(scores, sorted(cuts)))
     return within(decide(blocks, scale, [Decision(**rule)] * scores.shape[1]), (0, len(scores) * 0.02))
 
@@ -33,7 +34,7 @@ def active_frames(scores, **rule):
 @given(st.integers(0, 1000), st.integers(1, 300))
 def test_the_papers_rules_equal_scipy_and_numpy(seed, count):
     scores = np.random.default_rng(seed).random(count).astype(np.float32)
-    scale, median = Scale(("a",), "events", False, CLOCK), Decision(threshold=0.5, median_seconds=0.54)
+    scale, median = ScoreLayout(("a",), EVENTS, False, CLOCK), Decision(threshold=0.5, median_seconds=0.54)
     expected = median_filter(np.pad(scores > 0.5, 27).astype(int), 27)[27:-27] > 0
     np.testing.assert_array_equal(active_frames(scores, threshold=0.5, median_seconds=0.54), expected)
     np.testing.assert_array_equal(smoothed(scores, scale, median) > 0.5, expected)

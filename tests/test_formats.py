@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from parselmouth.praat import call
 
 from builders import SHARED, needs_shared
-from soundfold.detection.outputs import SUFFIXES, write_labels
-from soundfold.errors import InputError
-from soundfold.formats.annotations import read_annotation
-from soundfold.formats.tables import write_table
-from soundfold.formats.textgrid import read_tiers, write_textgrid
+from soundfold.core.errors import InputError
+from soundfold.io.annotations import read_annotation
+from soundfold.io.tables import write_table
+from soundfold.io.textgrid import read_tiers, write_textgrid
+from soundfold.survey.outputs import SUFFIXES, write_labels
 
 EVENTS = [("a.wav", 1.5, 62.5, "café"), ("b.wav", 0.25, 2.0, "NA")]
 AWKWARD = ["NA", "null", "007", "cafe/restaurant", "=SUM(A1)", "'=quoted", "<b>", 'say "hi"', "a,b;c", "-", "+x"]

@@ -8,11 +8,11 @@ from contextlib import suppress
 import pytest
 
 from builders import catalogue, event_data, write_audio
-from soundfold.config.loading import load_config
 from soundfold.config.task import Scoring
-from soundfold.errors import InputError
-from soundfold.formats.textgrid import write_textgrid
-from soundfold.metrics.lists import score_lists
+from soundfold.core.errors import InputError
+from soundfold.evaluation.lists import score_lists
+from soundfold.io.textgrid import write_textgrid
+from soundfold.pipeline.experiments import load_config
 
 SPLINTERS = [
     *(bytes([byte]) for byte in b"\t\n\r\0\"',;:.-\\/ []{}&*#!|"),

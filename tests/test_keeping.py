@@ -23,11 +23,11 @@ from builders import (
     write_rows,
 )
 from soundfold import load
-from soundfold.config.features import LogMel
-from soundfold.data.catalogue import Event
-from soundfold.detection.batch import predict_files
-from soundfold.errors import InputError
-from soundfold.models.lowest_rate import lowest_rate
+from soundfold.core.errors import InputError
+from soundfold.core.recordings import Event
+from soundfold.features.mel import LogMel
+from soundfold.inference.lowest_rate import lowest_rate
+from soundfold.survey.batch import predict_files
 
 MODEL = "results/t/models/gmm"
 CORRECTION = "1\t2\tmy correction\n"

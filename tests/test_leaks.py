@@ -20,9 +20,9 @@ from builders import (
     write_config,
     write_rows,
 )
-from soundfold.config.loading import parse_task
-from soundfold.data.loading import load_catalogue
-from soundfold.errors import InputError
+from soundfold.core.errors import InputError
+from soundfold.data.catalogue import load_catalogue
+from soundfold.pipeline.experiments import parse_task
 
 
 def files(root, names, label=None):

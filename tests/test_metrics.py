@@ -5,11 +5,11 @@ from dcase_util.containers import MetaDataContainer
 
 from builders import SHARED, needs_shared, soundfold, write_rows
 from soundfold.config.task import Scoring
-from soundfold.data.catalogue import Event
+from soundfold.core.recordings import Event
+from soundfold.evaluation.lists import score_lists
+from soundfold.evaluation.tables import Run, class_table, estimates, rows_of
 from soundfold.metrics.bootstrap import interval
-from soundfold.metrics.lists import score_lists
-from soundfold.metrics.measures import clip_measure, event_measures
-from soundfold.metrics.tables import Run, class_rows, estimates, values
+from soundfold.metrics.measures import clip_measure, event_measures, values
 
 CLASSES = ["a", "b", "c"]
 
@@ -30,7 +30,7 @@ def reference_metrics(pairs, classes, scoring):
 
 def assert_equal_to_sed_eval(measures, classes, oracles):
     overall = values(measures)
-    by_class = {(label, name): value for label, name, value in class_rows(measures, classes)}
+    by_class = {(label, name): value for label, name, value in rows_of(class_table(measures, classes))}
     for prefix, oracle in oracles.items():
         tables = [
             (oracle.results_overall_metrics(), {name: overall[prefix + name][0] for name in ("error_rate", "f1")})

@@ -3,10 +3,10 @@ import pytest
 import soundfile
 
 from builders import catalogue, make, quick, read_rows, sound, write_audio, write_config
-from soundfold.config.loading import parse_task
-from soundfold.data.loading import load_catalogue
-from soundfold.data.rendering import HEADROOM, render
-from soundfold.errors import InputError
+from soundfold.core.errors import InputError
+from soundfold.data.catalogue import load_catalogue
+from soundfold.data.sources.mixtures.recipes import HEADROOM, render
+from soundfold.pipeline.experiments import parse_task
 
 
 def project(folder, **mixing):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from builders import CHECKOUT, clip_data, event_data, make, metric, quick, read_rows, write_config, write_rows
-from soundfold.errors import InputError
+from soundfold.core.errors import InputError
 
 
 def configure(folder, systems, kind="events", **settings):
@@ -26,6 +26,23 @@ def test_own_models_join_in_and_rerun_alone_when_edited(tmp_path):
     (tmp_path / "mine.py").write_text((tmp_path / "mine.py").read_text().replace("(30,", "(5,"))
     make(tmp_path, "t", "metrics.tsv", ran=(ran := []))
     assert [title for title in ran if "forest" not in title] == ["evaluate"] != ran
+
+
+def test_an_own_model_is_known_by_the_code_of_the_modules_that_it_imports(tmp_path):
+    event_data(tmp_path / "data")
+    (package := tmp_path / "models/my_parts").mkdir(parents=True)
+    (package / "__init__.py").write_text("from .depth import DEPTH\n")
+    (package / "depth.py").write_text("DEPTH = 2\n")
+    (tmp_path / "models/mine.py").write_text(
+        "def build(shape, outputs, seed):\n    from my_parts import DEPTH\n"
+        "    from sklearn.tree import DecisionTreeClassifier\n    return DecisionTreeClassifier(max_depth=DEPTH)\n"
+    )
+    configure(tmp_path, ["mine"], mine=own("build", "models/mine.py"))
+    make(tmp_path, "t", "metrics.tsv")
+    for text, retrained in (('"""Why."""\nDEPTH = 2  # enough\n', False), ("DEPTH = 3\n", True)):
+        (package / "depth.py").write_text(text)
+        make(tmp_path, "t", "metrics.tsv", ran=(ran := []))
+        assert ("train mine, fold test" in ran) == retrained
 
 
 def test_an_estimator_classifies_clips(tmp_path):

@@ -14,12 +14,21 @@ ONLY_FOR_PLANNING = {"pooch", "requests", "snakemake", "tqdm", "typer"}
 
 def test_the_conda_environments_agree_with_pyproject():
     listed = set()
-    for path in (CHECKOUT / "envs").glob("*.yaml"):
+    for path in (CHECKOUT / "envs" / name for name in ("base.yaml", "train.yaml")):
         environment = yaml.safe_load(path.read_text())
         python, *from_conda, _, from_pip = environment["dependencies"]
         assert (environment["channels"], python) == (["conda-forge"], "python>=3.11,<3.14")
         listed |= {entry.replace("matplotlib-base", "matplotlib") for entry in [*from_conda, *from_pip["pip"]]}
     assert listed == {entry for entry in DEPENDENCIES if Requirement(entry).name not in ONLY_FOR_PLANNING}
+
+
+def test_the_gpu_environment_differs_only_in_its_tensorflow():
+    plain, gpu = (
+        set(yaml.safe_load((CHECKOUT / f"envs/{name}.yaml").read_text())["dependencies"][-1]["pip"])
+        for name in ("train", "train-gpu")
+    )
+    assert gpu - plain == {"tensorflow[and-cuda]>=2.22"}
+    assert {Requirement(entry).name for entry in plain - gpu} == {"tensorflow", "tensorflow-cpu"}
 
 
 def test_the_pins_satisfy_pyproject_and_name_no_host():

@@ -6,8 +6,8 @@ from sed_scores_eval.base_modules.scores import create_score_dataframe
 from sklearn.metrics import average_precision_score
 
 from soundfold.metrics import psds as module
+from soundfold.metrics.measures import precision_recall
 from soundfold.metrics.psds import SCENARIOS, Sweep, Track, psds
-from soundfold.metrics.ranking import precision_recall
 
 CLASSES = ["a", "b", "c"]
 

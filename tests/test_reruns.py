@@ -31,7 +31,7 @@ from builders import (
 )
 
 TARGET = "results/t/metrics.tsv"
-FEATURES = "results/_store/features/**/*.h5"
+FEATURES = "results/_store/features/*/*/*.h5"
 WEIGHTS = "results/_store/train/*.h5"
 AFTER_TRAINING = ["decide gmm", "evaluate"]
 
@@ -134,27 +134,41 @@ def test_an_added_system_or_task_shares_the_features(project):
 
 
 @pytest.mark.parametrize(
-    ("module", "verbs"),
+    ("module", "old", "new", "verbs"),
     [
-        ("features/mel.py", "features normalizer train predict decide evaluate"),
-        ("models/normalizer.py", "normalizer train predict decide evaluate"),
-        ("models/gmm.py", "train predict decide evaluate"),
-        ("models/scoring.py", "predict decide evaluate"),
-        ("decisions.py", "decide evaluate"),
-        ("metrics/events.py", "evaluate"),
-        ("models/mlp.py", ""),
+        ("features/mel.py", "1e-10", "1e-11", "features normalizer train predict decide evaluate"),
+        ("features/extractor.py", "1000 + 0.5", "1000 + 0.49", "features normalizer train predict decide evaluate"),
+        ("models/normalizer.py", "1e-4", "1e-5", "normalizer train predict decide evaluate"),
+        ("models/gmm.py", "= 1e-4", "= 2e-4", "train predict decide evaluate"),
+        ("models/gmm.py", "= -1e4", "= -2e4", "predict decide evaluate"),
+        ("inference/decisions.py", "else 0.5 * frames", "else frames / 2", "decide evaluate"),
+        ("metrics/events.py", "50_000_000", "60_000_000", "evaluate"),
+        ("core/recordings.py", "else 0, name", "else -1, name", "evaluate"),
+        ("models/mlp.py", "np.tanh", "np.arctan", ""),
+        ("features/speech.py", "= 64", "= 32", ""),
+        ("models/gmm.py", "/ 2e7", "/ 3e7", ""),
+        ("evaluation/report/charts.py", "WIDTH = 7.2", "WIDTH = 7", ""),
     ],
 )
-def test_a_stages_source(project, tmp_path, module, verbs):
+def test_a_stages_source(project, tmp_path, module, old, new, verbs):
     checkout = copy_checkout(tmp_path / "edited")
-    with open(checkout / "workflow/soundfold" / module, "a") as file:
-        file.write("# edited\n")
+    replace(checkout / "workflow/soundfold" / module, old, new)
     output = (
         rerun(project, checkout=checkout)
-        if module == "decisions.py"
+        if module == "inference/decisions.py"
         else snakemake(project, TARGET, "-n", checkout=checkout)
     )
     assert verbs_in(output) == set(verbs.split())
+
+
+def test_comments_docstrings_and_messages_are_no_part_of_any_digest(project, tmp_path):
+    checkout = copy_checkout(tmp_path / "edited")
+    for path in (checkout / "workflow/soundfold").rglob("*.py"):
+        text = re.sub(r'^( *)"""(?=\w)', r'\1"""Edited. ', path.read_text(), flags=re.MULTILINE)
+        path.write_text(
+            "# edited\n" + text.replace("  # ", "  # edited ").replace('InputError(f"', 'InputError(f"Oh! ')
+        )
+    assert jobs_in(snakemake(project, TARGET, checkout=checkout)) == []
 
 
 def test_a_then_b_then_a(project):
@@ -186,7 +200,9 @@ def test_a_dry_run_of_another_setting_leaves_nothing_stale(project):
 def test_forcerun_recomputes(project):
     features, weights = snapshot(project, FEATURES), snapshot(project, WEIGHTS)
     assert "evaluate" in jobs_in(rerun(project, "--forcerun", "features"))
-    assert not (features | weights).items() & (snapshot(project, FEATURES) | snapshot(project, WEIGHTS)).items()
+    assert (len(snapshot(project, FEATURES)), len(snapshot(project, WEIGHTS))) == (24, 4)
+    assert (features | weights).items() < (snapshot(project, FEATURES) | snapshot(project, WEIGHTS)).items()
+    assert "Nothing to be done" in snakemake(project, TARGET)
 
 
 def test_stage_targets_and_prune(project):
@@ -252,7 +268,7 @@ def test_a_run_that_cannot_write_resumes(project):
 
     output = finished(snakemake_command(TARGET, checkout=CHECKOUT), project, ok=False, preexec_fn=limit)
     assert "File too large" in output
-    assert not list(project.glob("results/_store/features/**/*.*"))
+    assert not list(project.glob("results/_store/features/*/*/*.*"))
     rerun(project)
 
 
@@ -300,7 +316,7 @@ def test_jobs_run_side_by_side_only_while_their_memory_fits(project, tmp_path):
     def most_at_once(machine_mb):
         shutil.rmtree(project / "results")
         checkout = copy_checkout(tmp_path / str(machine_mb))
-        with open(checkout / "workflow/soundfold/machine.py", "a") as file:
+        with open(checkout / "workflow/soundfold/core/machine.py", "a") as file:
             file.write(f"memory_mb = lambda: {machine_mb}\n")
         running, most = set(), 0
         for line in snakemake(project, TARGET, checkout=checkout, cores=8).splitlines():
@@ -322,4 +338,4 @@ def test_two_projects_fill_one_feature_store_at_once(project, tmp_path):
     runs = [subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) for folder in folders]
     assert [run.wait() for run in runs] == [0, 0]
     assert {(folder / TARGET).read_text() for folder in folders} == {(project / TARGET).read_text()}
-    assert len(snapshot(tmp_path / "shared")) == 12
+    assert len(snapshot(tmp_path / "shared", "*/*/*")) == 12

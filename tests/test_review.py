@@ -4,11 +4,11 @@ from contextlib import chdir
 import pytest
 
 from builders import event_data, make, quick, snakemake, soundfold, write_audio, write_config, write_rows
-from soundfold.config.loading import load_config
-from soundfold.data.loading import load_catalogue
-from soundfold.detection.outputs import SUFFIXES, write_labels
-from soundfold.errors import InputError
-from soundfold.formats.annotations import read_annotation
+from soundfold.core.errors import InputError
+from soundfold.data.catalogue import load_catalogue
+from soundfold.io.annotations import read_annotation
+from soundfold.pipeline.experiments import load_config
+from soundfold.survey.outputs import SUFFIXES, write_labels
 
 
 def configure(folder, **data):

@@ -8,8 +8,8 @@ import pytest
 
 import soundfold
 from builders import CHECKOUT, make, read_rows, sound, stored_project_audio, write_audio
-from soundfold.config.loading import load_config
-from soundfold.detection.batch import predict_files
+from soundfold.pipeline.experiments import load_config
+from soundfold.survey.batch import predict_files
 
 STORED = CHECKOUT / "tests/stored/0.1.0"
 
@@ -57,3 +57,16 @@ def test_a_stored_predict_folder_keeps_its_rows_and_corrections(project):
     assert [row["file"] for row in read_rows(found / "summary.tsv")] == ["x.wav", "y.wav", "other/z.wav"]
     assert (found / f"x{suffix}").read_text() == corrected
     assert (found / f"y{suffix}").read_text() != guesses
+
+
+def test_a_bundle_and_a_predict_folder_of_format_2(tmp_path):
+    """The recordings have moved since."""
+    stored_project_audio(shutil.copytree(STORED.with_name("format-2"), tmp_path, dirs_exist_ok=True))
+    found, rows = tmp_path / "found", read_rows(tmp_path / "found/detections.tsv")
+    (found / "x.txt").write_text("1\t2\tdrone\n")
+    for out in (found, tmp_path / "afresh"):
+        predict_files(tmp_path / "mlp", [tmp_path / "new"], out, form="audacity")
+        for now, before in zip(read_rows(out / "detections.tsv"), rows, strict=True):
+            assert float(now.pop("confidence")) == pytest.approx(float(before["confidence"]), abs=1e-3)
+            assert now.items() < before.items()
+    assert (found / "x.txt").read_text() == "1\t2\tdrone\n"

@@ -1,8 +1,8 @@
 import pytest
 
 from builders import make, metric, read_rows, write_audio, write_config
-from soundfold.formats.annotations import read_annotation
-from soundfold.formats.textgrid import write_textgrid
+from soundfold.io.annotations import read_annotation
+from soundfold.io.textgrid import write_textgrid
 
 LINES = [(1.0, 3.0), (5.0, 6.0)]
 

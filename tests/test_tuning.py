@@ -3,15 +3,16 @@ import pytest
 
 import soundfold
 from builders import event_data, make, quick, read_rows, write_audio, write_config, write_rows
-from soundfold.config.system import Decision, Tuning
+from soundfold.config.decision import Decision, Tuning
 from soundfold.config.task import Scoring
-from soundfold.data.catalogue import Audio, Event, whole
-from soundfold.decisions import decide
-from soundfold.features.clock import Clock
-from soundfold.models.probability import Scale
-from soundfold.tuning import Scored, tune_events, tune_segments
+from soundfold.core.clock import Clock
+from soundfold.core.kinds import EVENTS, SEGMENTS
+from soundfold.core.recordings import Audio, Event, whole
+from soundfold.inference.decisions import decide
+from soundfold.inference.tuning import Scored, tune_events, tune_segments
+from soundfold.models.scores import ScoreLayout
 
-SCALE = Scale(("a",), "events", False, Clock(50, 1))
+SCALE = ScoreLayout(("a",), EVENTS, False, Clock(50, 1))
 
 
 def scored(true_heights, false_heights, label="a"):
@@ -24,7 +25,7 @@ def scored(true_heights, false_heights, label="a"):
 
 
 def tuned(*validation, rule=None, **tuning):
-    scale = SCALE._replace(classes=tuple(each.scale.classes[0] for each in validation))
+    scale = SCALE._replace(classes=tuple(each.layout.classes[0] for each in validation))
     recordings = [each.recording for each in validation]
     return tune_events(recordings, validation, scale, rule or Decision(), Tuning(**tuning), Scoring())
 
@@ -89,7 +90,7 @@ def test_noisy_segments_get_smoothed():
     truth = np.arange(3000) // 250 % 2
     sung = np.clip(0.4 + 0.2 * truth + np.random.default_rng(0).normal(0, 0.25, 3000), 0, 1).astype(np.float32)
     recording = whole("x", Audio("x", "ab", 60, 50), [Event(start, start + 5, "sung") for start in range(5, 60, 10)])
-    scale, scores = SCALE._replace(classes=("rest", "sung"), kind="segments"), np.stack([1 - sung, sung], axis=1)
+    scale, scores = SCALE._replace(classes=("rest", "sung"), kind=SEGMENTS), np.stack([1 - sung, sung], axis=1)
     rule = tune_segments([recording], [Scored(recording, scale, scores)], Decision(), Tuning())
     assert len(decide([scores], scale, [rule] * 2)) < 20 < len(decide([scores], scale, [Decision()] * 2))
 

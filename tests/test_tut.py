@@ -13,8 +13,8 @@ import soundfile
 import yaml
 
 from builders import RATE, copy_checkout, make, metric, quick, read_rows, snakemake, sound
-from soundfold.data.tut import download, rare
-from soundfold.errors import InputError
+from soundfold.core.errors import InputError
+from soundfold.data.sources.tut import download, rare
 
 SCENES, RARE, STREET = "TUT-acoustic-scenes-2017", "TUT-rare-sound-events-2017", "TUT-sound-events-2017"
 TONES = {"park": "beep", "cafe/restaurant": "hum", "car": "hum", "people walking": "beep"}
@@ -194,7 +194,7 @@ def test_all_six_sets_go_from_download_to_metrics_and_submissions(server, tmp_pa
 
 def test_the_switch_on_the_command_line(server, tmp_path):
     checkout, target = copy_checkout(tmp_path / "checkout"), "results/task1/metrics.tsv"
-    (checkout / "workflow/soundfold/data/tut/sets.yaml").write_text(yaml.safe_dump(server.registry))
+    (checkout / "workflow/soundfold/data/sources/tut/sets.yaml").write_text(yaml.safe_dump(server.registry))
     configure(tmp_path, "demo")
     switch = ("--config", "dataset=tut-challenge")
     assert "GB to download" in snakemake(tmp_path, target, "-n", *switch, checkout=checkout)

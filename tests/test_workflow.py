@@ -1,6 +1,5 @@
 """The workflow as a whole."""
 
-import os
 import sys
 
 import h5py
@@ -9,7 +8,6 @@ import pytest
 
 import soundfold
 from builders import (
-    CHECKOUT,
     clip_data,
     event_data,
     finished,
@@ -25,6 +23,7 @@ from builders import (
     write_audio,
     write_config,
 )
+from soundfold.features.store import FeatureStore
 
 
 def test_a_dry_run_of_the_demo_lists_every_job_and_stays_light(tmp_path):
@@ -34,8 +33,8 @@ def test_a_dry_run_of_the_demo_lists_every_job_and_stays_light(tmp_path):
     for task in ("task1", "task2", "task3", "singing", "singer"):
         assert f"write results/{task}/metrics.tsv" in output
     imported = {line.rpartition("|")[2].strip() for line in output.splitlines() if line.startswith("import time")}
-    assert "soundfold.plan.bridge" in imported
-    assert not imported & {"tensorflow", "keras", "sklearn", "h5py"}
+    assert "soundfold.pipeline.schedule" in imported
+    assert not imported & {"tensorflow", "keras", "sklearn", "librosa", "matplotlib", "scipy.special"}
     assert not list(tmp_path.rglob("*.wav"))
 
 
@@ -122,29 +121,23 @@ def test_clips_from_a_folder_per_class(tmp_path):
 
 def test_a_file_that_changes_after_planning_leaves_no_features(tmp_path):
     from builders import catalogue
-    from soundfold.config.features import LogMel
-    from soundfold.errors import InputError
-    from soundfold.stages.features import compute_features
+    from soundfold.core.errors import InputError
+    from soundfold.features.mel import LogMel
 
     recording = catalogue(event_data(tmp_path / "data")).recordings[0]
+    (store := FeatureStore(tmp_path / "store", LogMel())).write_filters()
     write_audio(tmp_path / "data" / recording.name, seed=77)
     with pytest.raises(InputError, match="changed after the run was planned"):
-        compute_features(tmp_path / "store/x.h5", recording=recording, kinds=[LogMel()], index=0)
-    assert not os.listdir(tmp_path / "store")
-
-
-def test_every_rule_has_its_script():
-    rules = "".join(path.read_text() for path in (CHECKOUT / "workflow/rules").glob("*.smk"))
-    for script in (CHECKOUT / "scripts").glob("*.py"):
-        assert f"rule {script.stem}:" in rules
-        assert f"scripts/{script.name}" in rules
+        store.compute(recording.audio)
+    assert [path.name for path in snapshot(tmp_path / "store")] == ["filters.h5"]
 
 
 def test_a_file_is_decoded_once_for_all_its_features(tmp_path, monkeypatch):
-    from soundfold.stages import features
 
-    decoded, read_blocks = [], features.read_blocks
-    monkeypatch.setattr(features, "read_blocks", lambda path, **how: decoded.append(path) or read_blocks(path, **how))
+    from soundfold.features import store
+
+    decoded, read_blocks = [], store.read_blocks
+    monkeypatch.setattr(store, "read_blocks", lambda path, **how: decoded.append(path) or read_blocks(path, **how))
     event_data(tmp_path / "data")
     task = {"preset": "task3", "data": {"root": str(tmp_path / "data")}, "settings": quick()}
     write_config(tmp_path / "together", t=task)
@@ -158,16 +151,3 @@ def test_a_file_is_decoded_once_for_all_its_features(tmp_path, monkeypatch):
             h5py.File(tmp_path / "together" / row["hdf5"]) as other,
         ):
             np.testing.assert_array_equal(one["features"], other["features"])
-
-
-def test_the_memory_to_plan_with_is_the_least_that_a_control_group_allows(tmp_path, monkeypatch):
-    from soundfold import machine
-
-    monkeypatch.setattr(machine, "GROUPS", tmp_path)
-    monkeypatch.setattr(machine, "OWN_GROUPS", tmp_path / "own")
-    assert machine.memory_mb() > 300
-    (tmp_path / "own").write_text("0::/job/step\n")
-    (tmp_path / "job/step").mkdir(parents=True)
-    (tmp_path / "job/step/memory.max").write_text("max\n")
-    (tmp_path / "job/memory.max").write_text(f"{300 * 2**20}\n")
-    assert machine.memory_mb() == 300

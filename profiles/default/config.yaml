@@ -1,4 +1,4 @@
-# Snakemake reads this by itself. Digests in the paths decide what is out of date, so its other triggers are off.
+# Snakemake reads this by itself. It makes runs quieter and quicker to resume; results do not depend on it.
 rerun-triggers: mtime
 rerun-incomplete: true
 scheduler: greedy

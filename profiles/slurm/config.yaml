@@ -12,7 +12,7 @@ local-cores: 2
 #   slurm_account: my_account
 #   slurm_partition: cpu
 
-# To train on a GPU. See docs/clusters.md for the TensorFlow build that this needs.
+# To train on a GPU. docs/clusters.md says how to get a TensorFlow that can use it.
 # set-resources:
 #   train:
 #     slurm_partition: gpu

@@ -1,131 +1,49 @@
-rule decide_tune:
+# A system's held-out detections, from the scores of all its folds.
+use rule stage as decide with:
     input:
-        job_inputs,
+        scores=needs("scores"),
+        tuned=needs("tuned"),
     output:
-        receipt=receipt("decide_tune"),
-    log:
-        job_log("decide_tune"),
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/decide_tune.py"
+        predictions=makes("decide"),
 
 
-rule decide:
+# The metric tables of all systems, with intervals.
+use rule stage as evaluate with:
     input:
-        job_inputs,
+        predictions=needs("predictions"),
+        scores=needs("scores"),
+        tuned=needs("tuned"),
     output:
-        receipt=receipt("decide"),
-    log:
-        job_log("decide"),
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/decide.py"
+        metrics=makes("evaluate"),
 
 
-rule evaluate:
+# Held-out groups beside the thesis's leaky random frames.
+use rule stage as evaluate_protocols with:
     input:
-        job_inputs,
+        scores=needs("scores"),
+        leaky_scores=needs("leaky_scores"),
     output:
-        receipt=receipt("evaluate"),
-    log:
-        job_log("evaluate"),
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/evaluate.py"
+        protocols=makes("evaluate_protocols"),
 
 
-rule evaluate_protocols:
+# Predictions in the DCASE2017 submission format.
+use rule stage as submit with:
     input:
-        job_inputs,
+        predictions=needs("predictions"),
     output:
-        receipt=receipt("evaluate_protocols"),
-    log:
-        job_log("evaluate_protocols"),
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/evaluate_protocols.py"
-
-
-rule submit:
-    input:
-        job_inputs,
-    output:
-        receipt=receipt("submit"),
-    log:
-        job_log("submit"),
+        submission=makes("submit"),
     localrule: True
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/submit.py"
 
 
-rule report:
+# The page and its figures.
+use rule stage as report with:
     input:
-        job_inputs,
+        audio=needs("audio"),
+        model=needs("model"),
+        predictions=needs("predictions"),
+        scores=needs("scores"),
+        tuned=needs("tuned"),
+        metrics=needs("metrics"),
+        protocols=needs("protocols"),
     output:
-        receipt=receipt("report"),
-    log:
-        job_log("report"),
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/report.py"
+        report=makes("report"),

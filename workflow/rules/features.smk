@@ -1,92 +1,31 @@
-# These go first, so that the long trainings can all start early.
-
-
-rule render:
-    input:
-        job_inputs,
+# Generated audio, from its recipes. The first three rules go first, so that the long trainings can all start early.
+use rule stage as render with:
     output:
-        receipt=receipt("render"),
-    log:
-        job_log("render"),
+        audio=makes("render"),
     priority: 1
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/render.py"
 
 
-rule features:
+# One HDF5 for each audio file and type of features, in batches of files.
+use rule stage as features with:
     input:
-        job_inputs,
+        audio=needs("audio"),
     output:
-        receipt=receipt("features"),
-    log:
-        job_log("features"),
+        features=makes("features"),
     priority: 1
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/features.py"
 
 
-rule normalizer:
+# The mean and deviation of each feature in a fold's training data.
+use rule stage as normalizer with:
     input:
-        job_inputs,
+        features=needs("features"),
     output:
-        receipt=receipt("normalizer"),
-    log:
-        job_log("normalizer"),
+        normalizer=makes("normalizer"),
     priority: 1
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/normalizer.py"
 
 
-rule export:
+# Generated audio as an ordinary data folder.
+use rule stage as export with:
     input:
-        job_inputs,
+        audio=needs("audio"),
     output:
-        receipt=receipt("export"),
-    log:
-        job_log("export"),
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/export.py"
+        data=makes("export"),

@@ -1,87 +1,47 @@
-rule train:
+# One model for each system and fold, and one on all the data, which may ask the folds' models how long to train.
+use rule stage as train with:
     input:
-        job_inputs,
+        features=needs("features"),
+        normalizer=needs("normalizer"),
+        fold_models=needs("fold_models"),
     output:
-        receipt=receipt("train"),
-    log:
-        job_log("train"),
+        model=makes("train"),
     conda:
-        "../../envs/train.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/train.py"
+        flow.training_environment
 
 
-rule predict:
+# A model's frame scores for the fold that it has not heard.
+use rule stage as predict with:
     input:
-        job_inputs,
+        features=needs("features"),
+        model=needs("model"),
     output:
-        receipt=receipt("predict"),
-    log:
-        job_log("predict"),
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/predict.py"
+        scores=makes("predict"),
 
 
-rule bundle:
+# Another system's score tables, as the scores of one fold.
+use rule stage as predict_import with:
+    output:
+        scores=makes("predict_import"),
+
+
+# Decision settings: for a fold from its validation data, and for the final model from all folds' scores.
+use rule stage as decide_tune with:
     input:
-        job_inputs,
+        features=needs("features"),
+        model=needs("model"),
+        scores=needs("scores"),
     output:
-        receipt=receipt("bundle"),
-    log:
-        job_log("bundle"),
+        tuned=makes("decide_tune"),
+
+
+# A model with all that it takes to use it. Its lowest sample rate is measured on the training audio.
+use rule stage as bundle with:
+    input:
+        audio=needs("audio"),
+        model=needs("model"),
+        tuned=needs("tuned"),
+        metrics=needs("metrics"),
+    output:
+        bundle=makes("bundle"),
     localrule: True
-    conda:
-        "../../envs/train.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/bundle.py"
-
-
-rule predict_import:
-    input:
-        job_inputs,
-    output:
-        receipt=receipt("predict_import"),
-    log:
-        job_log("predict_import"),
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/predict_import.py"

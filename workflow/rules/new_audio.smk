@@ -1,64 +1,22 @@
-rule predict_new:
+# What the final model finds in each new recording, in batches of files.
+use rule stage as predict_new with:
     input:
-        job_inputs,
+        bundle=needs("bundle"),
     output:
-        receipt=receipt("predict_new"),
-    log:
-        job_log("predict_new"),
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/predict_new.py"
+        outcomes=makes("predict_new"),
 
 
-rule collect:
+# Those outcomes as tables and label files.
+use rule stage as collect with:
     input:
-        job_inputs,
+        outcomes=needs("outcomes"),
     output:
-        receipt=receipt("collect"),
-    log:
-        job_log("collect"),
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/collect.py"
+        detections=makes("collect"),
 
 
-rule alien:
+# Figures, TextGrids and scores for recordings from elsewhere.
+use rule stage as alien with:
     input:
-        job_inputs,
+        bundle=needs("bundle"),
     output:
-        receipt=receipt("alien"),
-    log:
-        job_log("alien"),
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=job_memory,
-        runtime=job_minutes,
-    params:
-        spec=job_spec,
-        title=job_title,
-    message:
-        "{params.title}"
-    script:
-        "../../scripts/alien.py"
+        alien=makes("alien"),

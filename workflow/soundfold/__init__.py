@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from soundfold.models.bundle import Bundle
+    from soundfold.inference.bundle import Bundle
 
 __version__ = "0.1.0"
 
 
 def load(folder: str | Path) -> "Bundle":
     """Open a model bundle, such as results/<task>/models/<system>."""
-    from soundfold.models.bundle import Bundle
+    from soundfold.inference.bundle import Bundle
 
     return Bundle(folder)

@@ -4,22 +4,23 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from soundfold.cli.run import SHIPPED_CONFIG
-from soundfold.config.loading import load_config
-from soundfold.console import aligned
+from soundfold.core.errors import Findings
+from soundfold.core.spans import length
 from soundfold.data import summary
-from soundfold.data.spans import length
-from soundfold.errors import Findings
-from soundfold.plan.project import Project
+from soundfold.pipeline.console import aligned
+from soundfold.pipeline.experiments import load_config
+from soundfold.pipeline.project import Project
 
 
 def check_tasks(files: Sequence[Path], names: Sequence[str]) -> None:
+    """Print each task's data and notices, and raise all the problems together."""
     project, findings = Project(load_config(files, fallback=SHIPPED_CONFIG)), Findings()
     for name in names or project.config.tasks:
         with findings.collecting():
             catalogue = project.catalogue(name)
             recordings = catalogue.recordings
             print(
-                f"{name}: {catalogue.kind}; {len({each.name for each in recordings}):,} files, "
+                f"{name}: {catalogue.kind.name}; {len({each.name for each in recordings}):,} files, "
                 f"{sum(length(each.reviewed) for each in recordings) / 3600:.3f} hours reviewed, "
                 f"{len({each.group for each in recordings}):,} groups, {len(catalogue.classes)} classes, "
                 f"{len(catalogue.folds)} held-out fold(s)\n"

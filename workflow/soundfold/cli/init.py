@@ -8,32 +8,32 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from soundfold.config.layers import Layer
-from soundfold.config.loading import LOCAL_CONFIG, parse_task
+from soundfold.config.loading import LOCAL_CONFIGS, local_config
 from soundfold.config.task import Scoring, Task
-from soundfold.data import survey
-from soundfold.data.catalogue import Catalogue
-from soundfold.data.folder import Folder
-from soundfold.data.loading import load_catalogue
-from soundfold.data.own import own_recordings
+from soundfold.core.errors import Findings, InputError, some
+from soundfold.core.files import write_text
+from soundfold.core.kinds import CLIPS, EVENTS, SEGMENTS
+from soundfold.core.layout import memory
+from soundfold.core.recordings import Catalogue
 from soundfold.data.resolution import resolution
-from soundfold.errors import Findings, InputError, some
-from soundfold.files import write_text
-from soundfold.layout import memory
+from soundfold.data.sources.folder import guessing
+from soundfold.data.sources.folder.contents import Folder
+from soundfold.data.sources.folder.recordings import own_recordings
+from soundfold.pipeline.experiments import Experiment, checked_catalogue, parse_task
 
-KINDS = {
-    "clips": "one label for each file",
-    "events": "any number of labels at a time",
-    "segments": "one label at a time, background included",
-}
 TRANSCRIPT = "The labels look like a transcript, so all of them count as one class. For a class each, set labels: text."
+
+
+LOCAL_CONFIG = LOCAL_CONFIGS[0]
 
 
 def write_config(
     folder: Path, *, preset: str | None, tier: str | None, label_column: str | None, name: str | None
 ) -> None:
+    """Write a config.yaml that suits the recordings in `folder`. An existing one is never replaced."""
     root = Path(os.path.abspath(folder))
-    if LOCAL_CONFIG.exists():
-        raise InputError(f"{LOCAL_CONFIG} exists already. Move it away, or run init in a new folder.")
+    if existing := local_config():
+        raise InputError(f"{existing} exists already. Move it away, or run init in a new folder.")
     if Path.cwd().is_relative_to(root.resolve()):
         raise InputError(f"Results would be written into {root}, among your data. Run init from a folder outside it.")
     name = name or re.sub(r"[^\w.+-]+", "_", root.name).strip("_.+-")[:60] or "sounds"
@@ -41,7 +41,7 @@ def write_config(
     head = {"preset": preset} if preset else _surveyed(name, root, data)
     scoring = {"collar": Scoring().collar}  # so that no notice asks for the one that is about to be written
     task = parse_task(name, head | {"data": data | {"root": str(root)}} | ({} if preset else {"scoring": scoring}))
-    catalogue = load_catalogue(task, memory=memory(name))
+    catalogue = checked_catalogue(task, memory=memory(name))
     write_text(LOCAL_CONFIG, "\n".join(_lines(task, catalogue, data, _shown(folder))) + "\n")
 
     print(LOCAL_CONFIG.read_text(encoding="utf-8"))
@@ -52,31 +52,31 @@ def write_config(
 
 def _surveyed(name: str, root: Path, data: Layer) -> Layer:
     """The kind of task. What else the labels call for is added to `data`."""
-    settings = parse_task(name, {"kind": "events", "data": data | {"root": str(root)}}).data
-    if not survey.has_timed_labels(root, settings):
-        return {"kind": "clips"}
+    settings = parse_task(name, {"kind": EVENTS.name, "data": data | {"root": str(root)}}).data
+    if not guessing.has_timed_labels(root, settings):
+        return {"kind": CLIPS.name}
     findings = Findings()
-    recordings = own_recordings(root, "events", settings, memory(name) / "audio.json", findings)
+    recordings = own_recordings(root, EVENTS, settings, memory(name) / "audio.json", findings)
     findings.raise_problems()
-    if silences := survey.silence_labels(recordings):
+    if silences := guessing.silence_labels(recordings):
         data["label_map"] = dict.fromkeys(silences)
     spoken = [
         each._replace(events=tuple(event for event in each.events if event.label not in silences))
         for each in recordings
     ]
-    if survey.looks_like_a_transcript(spoken):
+    if guessing.looks_like_a_transcript(spoken):
         data |= {"labels": "any", "foreground": "voice"}
-        return {"kind": "segments"}
-    return {"kind": survey.timed_kind(spoken)}
+        return {"kind": SEGMENTS.name}
+    return {"kind": guessing.timed_kind(spoken).name}
 
 
-def _lines(task: Task, catalogue: Catalogue, data: Layer, root: str) -> Iterator[str]:
+def _lines(task: Experiment, catalogue: Catalogue, data: Layer, root: str) -> Iterator[str]:
     classes = some((" ".join(label.split()) for label in catalogue.classes), 12)
     yield "# Written by soundfold init. docs/config.md lists every setting."
     yield "tasks:"
     yield f"  {_scalar(task.name)}:"
     yield f"    # {len(catalogue.classes)} class(es): {classes}"
-    yield f"    preset: {task.preset}" if task.preset else f"    kind: {task.kind}  # {KINDS[task.kind]}"
+    yield f"    preset: {task.preset}" if task.preset else f"    kind: {task.kind.name}  # {task.kind.summary}"
     yield "    data:"
     yield f"      root: {_scalar(root)}  # labels from {_label_format(task)}"
     for key, value in data.items():
@@ -89,7 +89,7 @@ def _lines(task: Task, catalogue: Catalogue, data: Layer, root: str) -> Iterator
     yield f"    systems: [{', '.join(task.families)}]" + (
         "" if task.preset else "  # add mlp and gmm to compare with the 2017 baselines"
     )
-    if task.kind == "events" and not task.preset:
+    if task.kind.detects_events and not task.preset:
         fit = resolution(catalogue.recordings)
         yield f"    # To suit events of about {fit.shortest:.2g} s. Each fold fits its own rate, hop and smoothing."
         yield f"    scoring: {{collar: {fit.collar:g}, segment_seconds: {fit.segment_seconds:g}}}"
@@ -98,9 +98,9 @@ def _lines(task: Task, catalogue: Catalogue, data: Layer, root: str) -> Iterator
 def _label_format(task: Task) -> str:
     assert task.data.root
     folder = Folder(task.data.root)
-    if table := folder.table("files" if task.kind == "clips" else "events"):
+    if table := folder.table("events" if task.kind.timed else "files"):
         return table.name
-    if task.kind == "clips":
+    if not task.kind.timed:
         return "the folder names, or a table of files"
     suffixes = Counter(path.suffix for path in folder.label_files.values())
     return f"{suffixes.most_common(1)[0][0]} files" if suffixes else "tables"

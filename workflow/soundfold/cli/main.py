@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from soundfold.errors import InputError
-from soundfold.progress import show_on_console
+from soundfold.core.errors import InputError
+from soundfold.core.progress import show_on_console
 
 app = typer.Typer(
     help="From labelled recordings to scores that can be trusted and a model that can be used.",
@@ -66,8 +66,8 @@ def predict(
 ) -> None:
     """Find a model's classes in new recordings. A second run does only what is new."""
     _one_thread_each()
-    from soundfold.detection.batch import predict_files
-    from soundfold.machine import usable_cores
+    from soundfold.core.machine import usable_cores
+    from soundfold.survey.batch import predict_files
 
     totals = predict_files(model, audio, out, form=form, cores=cores or usable_cores())
     print(f"{totals} See {out / 'detections.tsv'} and {out / 'summary.tsv'}.")
@@ -141,6 +141,7 @@ def _one_thread_each() -> None:
 
 
 def main() -> None:
+    """Run the command. Bad input ends it with a message and no traceback."""
     show_on_console()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label must not fail in an ASCII terminal

@@ -6,21 +6,23 @@ from functools import cache
 from pathlib import Path
 
 from soundfold.cli.run import SHIPPED_CONFIG
-from soundfold.config.loading import load_config
-from soundfold.errors import InputError, some
-from soundfold.files import remove
-from soundfold.layout import STORE
-from soundfold.plan.graph import Job, with_all_needs
-from soundfold.plan.lineage import paths_behind, paths_of
-from soundfold.plan.project import Project
-from soundfold.publishing import RECORDS, all_published
+from soundfold.core.errors import InputError, some
+from soundfold.core.files import remove
+from soundfold.core.layout import STORE
+from soundfold.pipeline.experiments import load_config
+from soundfold.pipeline.history import rows_remembered
+from soundfold.pipeline.lineage import paths_behind, paths_of
+from soundfold.pipeline.project import Project
+from soundfold.pipeline.publishing import RECORDS, all_published
+from soundfold.pipeline.stage import Job, with_all_needs
 
-# Generated folds, and what each result is a copy of. Both are small, and results depend on them.
-ALWAYS_KEPT = (f"{STORE}/memory", str(RECORDS))
+# Generated folds, what each result is a copy of, and the logs. All are small.
+ALWAYS_KEPT = (f"{STORE}/memory", str(RECORDS), f"{STORE}/logs")
 LOCKS = Path(".snakemake/locks")
 
 
 def prune_store(files: Sequence[Path], *, dry_run: bool) -> None:
+    """Delete from the store what is behind neither the config, nor a result, nor an unfinished run."""
     if LOCKS.is_dir() and any(LOCKS.iterdir()):
         raise InputError("A run is going on here, or was killed. Let it end, or use 'soundfold run --unlock'.")
     config, published = load_config(files, fallback=SHIPPED_CONFIG), list(all_published())
@@ -51,6 +53,7 @@ def prune_store(files: Sequence[Path], *, dry_run: bool) -> None:
 def _planned(project: Project) -> Iterator[str]:
     waiting: list[Job] = []
     for task in project.config.tasks:
+        yield from rows_remembered(task)
         for name in project.results(task):
             result = project.result(task, name)
             yield result.source

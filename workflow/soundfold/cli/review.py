@@ -4,32 +4,32 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from soundfold.audio.listing import list_files
 from soundfold.cli.run import SHIPPED_CONFIG
-from soundfold.config.loading import load_config
 from soundfold.config.task import LabelFormat
-from soundfold.data.catalogue import Span
-from soundfold.data.corrections import CONFIRMED, REVIEWED, marks_a_span, round_of
-from soundfold.data.folder import Folder
-from soundfold.data.spans import union
-from soundfold.detection.analysis import failure_mark
-from soundfold.detection.batch import analyse_files
-from soundfold.detection.folder import is_predict_folder
-from soundfold.detection.outputs import SUFFIXES, Outcome, distinct_stems
-from soundfold.detection.review import Choice, write_review
-from soundfold.errors import Findings, InputError
-from soundfold.files import is_whole
-from soundfold.formats.annotations import read_annotation
-from soundfold.machine import usable_cores
-from soundfold.ownership import known_guesses, remember_guesses
-from soundfold.plan.project import Project
-from soundfold.progress import log
-from soundfold.publishing import Published
+from soundfold.core.errors import Findings, InputError
+from soundfold.core.files import is_whole
+from soundfold.core.machine import usable_cores
+from soundfold.core.ownership import known_guesses, remember_guesses
+from soundfold.core.progress import log
+from soundfold.core.spans import Span, union
+from soundfold.data.sources.folder.contents import Folder
+from soundfold.data.sources.folder.corrections import CONFIRMED, REVIEWED, marks_a_span, round_of
+from soundfold.io.annotations import read_annotation
+from soundfold.io.listing import list_files
+from soundfold.pipeline.experiments import load_config
+from soundfold.pipeline.project import Project
+from soundfold.pipeline.publishing import Published
+from soundfold.survey.analysis import failure_mark
+from soundfold.survey.batch import analyse_files
+from soundfold.survey.folder import is_predict_folder
+from soundfold.survey.outputs import SUFFIXES, Outcome, distinct_stems
+from soundfold.survey.review import Choice, write_review
 
 
 def export_review(
     files: Sequence[Path], name: str, out: Path, *, system: str | None, form: LabelFormat, count: int, choose: Choice
 ) -> None:
+    """Write the model's guesses for the spans that are most worth a person's time."""
     project = Project(load_config(files, fallback=SHIPPED_CONFIG))
     catalogue, task = project.catalogue(name), project.config.tasks[name]
     root = task.predict.root if task.predict else task.data.root

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError, model_validator
 
-from soundfold.errors import InputError, unknown
+from soundfold.core.errors import InputError, unknown
+from soundfold.core.kinds import KINDS, Kind
 
 LOWEST_RATE, HIGHEST_RATE = 10, 1_000_000
-Kind = Literal["clips", "events", "segments"]
 Count = Annotated[int, Field(ge=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Positive = Annotated[float, Field(gt=0)]
@@ -17,7 +17,16 @@ Amount = Annotated[float, Field(ge=0)]
 Seconds = Annotated[float, Field(ge=0, le=86400)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Rate = Annotated[int, Field(ge=LOWEST_RATE, le=HIGHEST_RATE)]
-UNION_TAGS = ("log_mel", "mfcc", "speech_mfcc", "mlp", "gmm", "cnn", "own", "scores")
+TYPED_SECTIONS = ("features", "model")  # in an error's place, pydantic puts their `type` behind them
+
+
+def _kind_named(name: object) -> Kind:
+    if not isinstance(name, Kind) and str(name) not in KINDS:
+        raise ValueError(unknown("kind", str(name), KINDS))
+    return name if isinstance(name, Kind) else KINDS[str(name)]
+
+
+NamedKind = Annotated[Kind, PlainValidator(_kind_named), PlainSerializer(lambda kind: kind.name)]
 
 
 class Settings(BaseModel):
@@ -25,11 +34,15 @@ class Settings(BaseModel):
         frozen=True, defer_build=True, validate_default=True, coerce_numbers_to_str=True, allow_inf_nan=False
     )
 
+    def identity(self) -> dict[str, Any]:
+        """The values that a product depends on."""
+        return dict(self)
+
     @model_validator(mode="before")
     @classmethod
-    def refuse_unknown_keys(cls, given: Any) -> Any:
-        if isinstance(given, dict) and (strangers := [key for key in given if key not in cls.model_fields]):
-            raise ValueError(" ".join(unknown("key", str(key), cls.model_fields) for key in strangers))
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict) and (unknown_names := [key for key in given if key not in cls.model_fields]):
+            raise ValueError(" ".join(unknown("key", str(key), cls.model_fields) for key in unknown_names))
         return given
 
 
@@ -43,7 +56,8 @@ def explained(place: str) -> Iterator[None]:
 
 
 def _explain(place: str, detail: dict[str, Any]) -> str:
-    keys = [str(key) for key in detail["loc"] if key not in UNION_TAGS and "[" not in str(key)]
+    steps = zip((None, *detail["loc"]), map(str, detail["loc"]), strict=False)
+    keys = [key for before, key in steps if before not in TYPED_SECTIONS and "[" not in key]
     if detail["type"] == "value_error":
         message = str(detail["ctx"]["error"])
     elif detail["type"] in ("literal_error", "union_tag_invalid"):

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from soundfold.config.layers import Layer, merge, nested, section
-from soundfold.errors import InputError, unknown
+from soundfold.core.errors import InputError, unknown
 
 NAME = re.compile(r"[^\W_][\w.+-]{0,99}")
 MOST_GRID_POINTS = 1000
@@ -15,11 +15,13 @@ SET_BY_USER = " set by user"
 
 
 def check_name(what: str, name: str) -> None:
+    """Refuse a name that could not be part of a path."""
     if not NAME.fullmatch(name):
         raise InputError(f"The {what} name '{name}' becomes a file name: use letters, digits and _ . + -")
 
 
 def expanded_grids(shipped: Layer, own: Layer, place: str) -> dict[str, dict[str, Layer]]:
+    """The members of each system that has a grid."""
     own = {name: _noting_decisions(section(own, name, f"{place}.settings.")) for name in own}
     common = own.pop(EVERY_SYSTEM, {})
     defined = {name: merge(layer, common, own.get(name, {})) for name, layer in shipped.items()}

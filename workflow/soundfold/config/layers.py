@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from soundfold.errors import InputError
-from soundfold.files import read_text
+from soundfold.core.errors import InputError
+from soundfold.core.files import read_text
 
 Layer = dict[str, Any]
 LARGEST_CONFIG_BYTES = 2**20
@@ -36,7 +36,7 @@ def read_layer(path: Path) -> Layer:
 def with_nulls(value: Any) -> Any:
     """Snakemake's --config leaves `null` as text. It means there what it means in a file."""
     if isinstance(value, dict):
-        return {key: with_nulls(child) for key, child in value.items()}
+        return {str(key): with_nulls(child) for key, child in value.items()}
     return None if isinstance(value, str) and NOTHING.match(value) else value
 
 
@@ -80,6 +80,7 @@ def merge(*layers: Layer) -> Layer:
 
 
 def nested(dotted_key: str, value: Any) -> Layer:
+    """`a.b` and a value as {"a": {"b": value}}."""
     first, _, rest = dotted_key.strip().partition(".")
     return {first: nested(rest, value) if rest else value}
 

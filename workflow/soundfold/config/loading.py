@@ -1,22 +1,20 @@
-"""From config files to validated tasks."""
+"""From config files to one layer of settings for each task, with its preset filled in."""
 
 import os
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple
 
-from soundfold.config.base import explained
-from soundfold.config.choosing import choose_systems
 from soundfold.config.grids import check_name
 from soundfold.config.layers import Layer, merge, read_layer, section, with_nulls
-from soundfold.config.task import Config, Dataset, Task
-from soundfold.errors import Findings, InputError, unknown
+from soundfold.config.task import Task
+from soundfold.core.errors import InputError, unknown
 
-LOCAL_CONFIG = Path("config.yaml")
+LOCAL_CONFIGS = (Path("config.yaml"), Path("config.yml"))
 PAPERS_SYSTEMS = ("mlp", "gmm")  # under a preset nothing about them follows from the data
-TOP_KEYS = ("tasks", "dataset", "downloads", "tut_root", "feature_store")
-TASK_KEYS = (*(key for key in Task.model_fields if key not in ("name", "families", "repeats")), "settings")
+TOP_KEYS = ("tasks", "dataset", "downloads", "tut_root", "feature_store", "gpu")
+TASK_KEYS = (*(key for key in Task.model_fields if key != "name"), "systems", "settings")
 PATH_KEYS = (
     "downloads",
     "tut_root",
@@ -34,42 +32,43 @@ PATH_KEYS = (
 
 @cache
 def presets() -> Layer:
+    """The shipped presets and systems."""
     return read_layer(Path(__file__).with_name("presets.yaml"))
 
 
-def load_config(files: Sequence[Path], overrides: Layer | None = None, *, fallback: Path | None = None) -> Config:
+class TaskLayers(NamedTuple):
+    """A task's settings, not yet validated."""
+
+    task: Layer
+    wanted: object  # what it lists under `systems`
+    shipped: Layer  # the settings of each shipped system, for its kind and preset
+    own: Layer  # what it says under `settings`
+
+
+def local_config() -> Path | None:
+    """The config file in the current folder, if there is one."""
+    found = [path for path in LOCAL_CONFIGS if path.exists()]
+    if len(found) > 1:
+        raise InputError(f"Both {found[0]} and {found[1]} are here. Remove one, or choose with --configfile.")
+    return found[0] if found else None
+
+
+def read_config(files: Sequence[Path], overrides: Layer | None = None, *, fallback: Path | None = None) -> Layer:
     """Merge `files`, by default ./config.yaml, then `overrides`. `fallback` counts only if no file has tasks."""
-    if not files and (LOCAL_CONFIG.exists() or not fallback):
-        files = [LOCAL_CONFIG]
-    layers = [_anchored(read_layer(file), file.parent) for file in files]
+    if not files and ((local := local_config()) or not fallback):
+        files = [local or LOCAL_CONFIGS[0]]
+    layers = [anchored(read_layer(file), file.parent) for file in files]
     if fallback and not any("tasks" in layer for layer in layers):
-        layers.insert(0, _anchored(read_layer(fallback), fallback.parent))
-    return parse_config(merge(*layers, _anchored(with_nulls(overrides or {}), Path())))
+        layers.insert(0, anchored(read_layer(fallback), fallback.parent))
+    return merge(*layers, anchored(with_nulls(overrides or {}), Path()))
 
 
-def parse_config(layer: Layer) -> Config:
-    findings = Findings()
-    findings.problems += [f"config: {unknown('key', key, TOP_KEYS)}" for key in layer if key not in TOP_KEYS]
-    given, tasks, dataset = section(layer, "tasks", ""), {}, layer.get("dataset") or "demo"
-    if dataset not in get_args(Dataset):
-        raise InputError(*findings.problems, f"dataset: {unknown('dataset', str(dataset), get_args(Dataset))}")
-    for name in given:
-        with findings.collecting():
-            tasks[name] = parse_task(
-                name, section(given, name, "tasks."), dataset=dataset, tut_root=layer.get("tut_root")
-            )
-    findings.raise_problems()
-    if not tasks:
-        raise InputError("config: no tasks. Add one under 'tasks:', or let 'soundfold init FOLDER' write it.")
-    with explained(""):
-        return Config(tasks=tasks, **{key: layer[key] for key in ("downloads", "feature_store") if layer.get(key)})
-
-
-def parse_task(name: str, given: Layer, *, dataset: str = "demo", tut_root: str | None = None) -> Task:
+def task_layers(name: str, given: Layer, *, dataset: str, tut_root: str | None) -> TaskLayers:
+    """Lay what the config says of a task over its kind and preset."""
     place, shipped = f"tasks.{name}", presets()
     check_name("task", name)
-    if strangers := [key for key in given if key not in TASK_KEYS]:
-        raise InputError(*(f"{place}: {unknown('key', key, TASK_KEYS)}" for key in strangers))
+    if unknown_names := [key for key in given if key not in TASK_KEYS]:
+        raise InputError(*(f"{place}: {unknown('key', key, TASK_KEYS)}" for key in unknown_names))
     given = {key: value for key, value in given.items() if value is not None}
     preset = given.get("preset", name if name in shipped["presets"] else None)
     if preset is not None and str(preset) not in shipped["presets"]:
@@ -86,30 +85,23 @@ def parse_task(name: str, given: Layer, *, dataset: str = "demo", tut_root: str 
     as_published = {"settings": {name: {"tune": False, "fit_features": False} for name in PAPERS_SYSTEMS if preset}}
     defaults = merge({"settings": shipped["systems"]}, shipped["kinds"][kind], as_published, from_preset)
     task = merge(defaults, given)
-    own, wanted = section(given, "settings", f"{place}."), task["systems"]
+    own, wanted = section(given, "settings", f"{place}."), task.pop("systems")
     del task["settings"]
     data = section(task, "data", f"{place}.")
     if name == preset and not any(data.get(source) for source in ("root", "mixtures", "dataset")):
         data = data | {"dataset": dataset if preset.startswith("task") else "demo"}
     if str(data.get("dataset")).startswith("tut"):
         data = {"root": tut_root, "merge_overlaps": False} | data  # their lists are scored as published
-    task["data"] = data
-
-    findings, task["systems"], task["families"] = Findings(), {}, {}
-    with findings.collecting():
-        task |= choose_systems(wanted, defaults["settings"], own, kind=kind, place=place)
-    with findings.collecting(), explained(place):
-        validated = Task.model_validate(task | {"name": name, "preset": preset, "kind": kind})
-    findings.raise_problems()
-    _check_combination(validated, place)
-    return validated
+    task |= {"data": data, "name": name, "preset": preset, "kind": kind}
+    return TaskLayers(task, wanted, defaults["settings"], own)
 
 
-def _check_combination(task: Task, place: str) -> None:
+def check_combination(task: Task, place: str) -> None:
+    """Refuse settings that are each valid, but not together."""
     data = task.data
     if not (data.root or data.mixtures or data.dataset):
         raise InputError(f"{place}.data: name the folder of your recordings, as in 'data: {{root: recordings}}'.")
-    if data.mixtures and (data.root or data.dataset or task.kind == "clips"):
+    if data.mixtures and (data.root or data.dataset or not task.kind.timed):
         raise InputError(f"{place}.data.mixtures: mixtures are a source of events on their own; drop root and dataset.")
     if data.dataset == "demo" and (data.root or not task.preset):
         raise InputError(f"{place}.data.dataset: demo data needs a preset, and no root.")
@@ -132,7 +124,7 @@ def _check_folds(task: Task, place: str) -> None:
         raise InputError(f"{place}: folds.count and data.mixtures.folds differ. Keep one.")
 
 
-def _anchored(layer: Layer, folder: Path) -> Layer:
+def anchored(layer: Layer, folder: Path) -> Layer:
     """Make paths absolute now, while it is still known which file set them."""
 
     def anchor(value: object, keys: list[str]) -> object:
@@ -142,8 +134,8 @@ def _anchored(layer: Layer, folder: Path) -> Layer:
             return {key: anchor(child, keys[1:]) if keys[0] in ("*", key) else child for key, child in value.items()}
         return value
 
-    anchored: object = layer
+    result: object = layer
     for dotted in PATH_KEYS:
-        anchored = anchor(anchored, dotted.split("."))
-    assert isinstance(anchored, dict)
-    return anchored
+        result = anchor(result, dotted.split("."))
+    assert isinstance(result, dict)
+    return result

@@ -1,5 +1,5 @@
 # Layers of settings. A system starts from `systems`; its task's kind, then its preset, then the
-# user's config change it. What no layer names keeps its default in features.py and system.py.
+# user's config change it. What no layer names keeps the default in its type's class.
 
 systems:
   mlp:

@@ -6,8 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from soundfold.config.base import Count, Kind, Positive, Rate, Seconds, Seed, Settings
-from soundfold.config.system import System
+from soundfold.config.base import Count, NamedKind, Positive, Rate, Seconds, Seed, Settings
 
 Dataset = Literal["demo", "tut", "tut-challenge"]
 LabelFormat = Literal["tsv", "raven", "audacity", "textgrid"]
@@ -30,6 +29,7 @@ class Mixing(Settings):
 
     @model_validator(mode="after")
     def check_range(self) -> Self:
+        """Refuse a range that runs backwards."""
         if self.events_per_file[0] > self.events_per_file[1]:
             raise ValueError("events_per_file is [fewest, most].")
         return self
@@ -69,6 +69,7 @@ class Data(Settings):
     @field_validator("group_pattern")
     @classmethod
     def check_pattern(cls, pattern: str | None) -> str | None:
+        """Refuse what is not a regular expression."""
         try:
             re.compile(pattern or "")
         except re.error as error:
@@ -105,6 +106,7 @@ class Alien(Settings):
 
     @model_validator(mode="after")
     def check_ranges(self) -> Self:
+        """Refuse a range that runs backwards."""
         if self.low_hz >= self.high_hz or (self.end is not None and self.start >= self.end):
             raise ValueError("start must be before end, and low_hz below high_hz.")
         return self
@@ -125,25 +127,14 @@ class Report(Settings):
 
 
 class Task(Settings):
-    """A task with its preset filled in and its grids expanded."""
+    """A task's data and how it is scored, with its preset filled in."""
 
     name: str
     preset: str | None = None
-    kind: Kind
+    kind: NamedKind
     data: Data = Field(default_factory=Data)
     folds: Folds = Field(default_factory=Folds)
     scoring: Scoring = Field(default_factory=Scoring)
     report: Report = Field(default_factory=Report)
     alien: Alien | None = None
     predict: Predict | None = None
-    systems: dict[str, System]
-    # Members of one grid share their jobs, and so one start of TensorFlow.
-    families: dict[str, tuple[str, ...]]
-    # For a system with repeats: its own name, then those of its copies with other seeds.
-    repeats: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-
-
-class Config(Settings):
-    tasks: dict[str, Task]
-    downloads: Path = Path("downloads")
-    feature_store: Path | None = None

@@ -1,92 +1,107 @@
-"""The catalogue: what every source of data yields, and all that later stages know of it."""
+"""From a task to its checked catalogue."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from pathlib import Path
 
-from soundfold.config.base import Kind
-
-TRAIN, TEST = "train", "test"
-Span = tuple[float, float]
-
-
-class Event(NamedTuple):
-    onset: float
-    offset: float
-    label: str
-
-
-class Audio(NamedTuple):
-    path: str
-    digest: str
-    seconds: float
-    rate: int
-    channel: int | None = None
-    recipe: dict[str, Any] | None = None  # how to render it, if the workflow makes it
+from soundfold.config.task import Task
+from soundfold.core.errors import Findings
+from soundfold.core.recordings import Catalogue, Recording
+from soundfold.data import checks
+from soundfold.data.folds import FoldMemory, assign_folds, with_folds_from, with_newcomers_placed
+from soundfold.data.grouping import check_kinship, with_inferred_groups
+from soundfold.data.labels import tidy_labels
+from soundfold.data.sources.folder.corrections import with_corrections
+from soundfold.data.sources.folder.recordings import listed_files, recordings_of
+from soundfold.io.identity import same_sound
 
 
-class Recording(NamedTuple):
-    """A file, or with time-block folds one block of it. A clip has one event, as long as itself."""
+def load_catalogue(
+    task: Task, *, memory: Path | None = None, downloads: Path = Path("downloads"), executing: bool = False
+) -> Catalogue:
+    """Raises one InputError with every problem. The folder `memory` keeps file digests and generated folds.
 
-    name: str
-    audio: Audio
-    group: str
-    fold: str
-    events: tuple[Event, ...]
-    reviewed: tuple[Span, ...]  # sorted and apart; outside them nothing is trained on or scored
-    classes: tuple[str, ...] | None = None  # what it was reviewed for; None is every class
-    block: Span | None = None
-    sample: Literal["all", "kept", "drawn"] = "all"  # its frames in the leaky random-frame protocol
+    Only an `executing` run downloads data and remembers its folds.
+    """
+    findings = Findings()
+    dataset, untidy, newcomers = _source(task, memory, downloads, findings, executing)
+    recordings = tidy_labels(untidy, task.kind, task.data, findings)
+    classes = sorted({event.label for recording in recordings for event in recording.events})
+    if not findings.problems:
+        checks.check_classes(classes, findings)
+    if not findings.problems:
+        checks.check_contrast(task.kind, recordings, classes, findings)
+    labels = {*classes, *(event.label for recording in untidy for event in recording.events)}
+    fold_memory = FoldMemory(memory / "folds", writes=executing) if memory else None
+    recordings = _with_folds(task, recordings, newcomers, labels, memory, fold_memory, findings)
+    findings.raise_problems()
 
-    @property
-    def label(self) -> str:
-        return self.events[0].label
-
-    def reviewed_for(self, label: str) -> bool:
-        return self.classes is None or label in self.classes
-
-    def seen_for(self, classes: Sequence[str]) -> "Recording":
-        """As a model of `classes` sees it."""
-        return self._replace(
-            events=tuple(event for event in self.events if event.label in classes),
-            classes=tuple(filter(self.reviewed_for, classes)),
-        )
-
-    @classmethod
-    def from_json(cls, values: list[Any]) -> "Recording":
-        name, audio, group, fold, events, reviewed, classes, block, sample = values
-        return cls(
-            name,
-            Audio(*audio),
-            group,
-            fold,
-            tuple(Event(*event) for event in events),
-            tuple(map(tuple, reviewed)),
-            None if classes is None else tuple(classes),
-            block and tuple(block),
-            sample,
-        )
+    background = [task.data.background] if task.kind.has_background else []
+    catalogue = Catalogue(
+        task.data.name or dataset, task.kind, (*background, *classes), recordings, findings.notices, findings.caveats
+    )
+    checks.check_coverage(catalogue, findings)
+    checks.check_resolution(task, recordings, findings)
+    checks.check_rates(recordings, findings)
+    findings.raise_problems()
+    return catalogue
 
 
-def whole(name: str, audio: Audio, events: Iterable[Event], *, group: str = "", fold: str = "") -> Recording:
-    """A recording reviewed from start to end, for every class."""
-    return Recording(name, audio, group or name, fold, tuple(events), ((0.0, audio.seconds),))
+def _source(
+    task: Task, memory: Path | None, downloads: Path, findings: Findings, fetch: bool
+) -> tuple[str, list[Recording], set[str]]:
+    """The data's name, its recordings, and the names of those that only review brought in."""
+    data, cache = task.data, memory and memory / "audio.json"
+    if data.dataset == "demo":
+        from soundfold.data.sources.demo.corpus import demo_recordings
+
+        return "demo", demo_recordings(task), set()
+    if data.dataset:
+        from soundfold.data.sources.tut.source import tut_recordings
+
+        return *tut_recordings(task, cache, downloads, findings, fetch=fetch), set()
+    if data.mixtures:
+        from soundfold.data.sources.mixtures.drawing import mixtures_from_folders
+
+        settings = data.mixtures.model_copy(update={"folds": task.folds.count or data.mixtures.folds})
+        return "mixtures", mixtures_from_folders(settings, cache, findings), set()
+    assert data.root
+    listing = listed_files(data.root, task.kind, data, findings)
+    own = recordings_of(listing, task.kind, data, cache, findings)
+    recordings = with_corrections(own, listing.entries, task, cache, findings) if data.corrections else own
+    return data.root.name, recordings, {each.name for each in recordings} - {each.name for each in own}
 
 
-def natural_order(name: str) -> tuple[int, str]:
-    """Fold 10 comes after fold 9."""
-    return len(name) if name.isdigit() else 0, name
-
-
-class Catalogue(NamedTuple):
-    dataset: str
-    kind: Kind
-    classes: tuple[str, ...]  # for segments, the background comes first
-    recordings: list[Recording]
-    notices: list[str]
-    caveats: list[str]  # reasons to trust the scores less
-
-    @property
-    def folds(self) -> list[str]:
-        """The folds that are held out in turn."""
-        names = {recording.fold for recording in self.recordings} - {TRAIN}
-        return sorted(names, key=natural_order)
+def _with_folds(
+    task: Task,
+    recordings: list[Recording],
+    newcomers: set[str],
+    labels: set[str],
+    memory: Path | None,
+    fold_memory: FoldMemory | None,
+    findings: Findings,
+) -> list[Recording]:
+    data, settings = task.data, task.folds
+    if findings.problems and not any(recording.fold for recording in recordings):
+        return recordings
+    sound = same_sound((recording.audio for recording in recordings), memory)
+    if settings.file:
+        recordings = with_folds_from(settings.file, recordings, findings)
+    unsaid = data.root and not data.dataset and not data.group_pattern and data.group_by == "auto"
+    ungrouped = unsaid and all(recording.group == recording.name for recording in recordings)
+    drawn = any("background" in (recording.audio.recipe or ()) for recording in recordings)
+    if any(recording.fold for recording in recordings) and (
+        drawn or not (settings.count or settings.leave_one_group_out)
+    ):
+        given = [recording for recording in recordings if recording.fold]
+        checks.check_given_folds(given, sound, findings)
+        if ungrouped:
+            check_kinship(given, labels, findings)
+        return with_newcomers_placed(recordings, sound)
+    if findings.problems:
+        return recordings
+    if ungrouped:
+        # A round of review must not change how files are grouped. The folder that it searched is no site.
+        judged = [recording for recording in recordings if recording.name not in newcomers] or recordings
+        not_sites = {*labels, *([task.predict.root.name] if task.predict and task.predict.root != data.root else [])}
+        recordings = with_inferred_groups(recordings, judged, not_sites, settings.count or 2, findings)
+    inferred = bool(ungrouped) and any(recording.group != recording.name for recording in recordings)
+    return assign_folds(recordings, task.kind, settings, sound, fold_memory, findings, whole_groups=inferred)

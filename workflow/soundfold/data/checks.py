@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from soundfold.config.base import Kind
 from soundfold.config.task import Task
-from soundfold.data.catalogue import TEST, TRAIN, Catalogue, Recording
+from soundfold.core.errors import Findings, some
+from soundfold.core.kinds import Kind
+from soundfold.core.recordings import TEST, TRAIN, Catalogue, Recording
+from soundfold.core.spans import length, union, without
 from soundfold.data.resolution import common_band, resolution
-from soundfold.data.spans import length, union, without
-from soundfold.errors import Findings, some
 
 MOST_CLASSES = 1000
 MOST_FOLDS = 1000
@@ -42,6 +42,7 @@ def check_given_folds(recordings: list[Recording], sound: Mapping[str, str], fin
 
 
 def check_classes(classes: list[str], findings: Findings) -> None:
+    """Note a problem if there are no classes, or too many."""
     if not classes:
         findings.problems.append("No labels were found. Add events.tsv, annotation files, or a folder per class.")
     if len(classes) > MOST_CLASSES:
@@ -57,7 +58,7 @@ def check_contrast(kind: Kind, recordings: list[Recording], classes: list[str], 
         "Add recordings or stretches without {0}: an empty annotation file marks a recording as such, and "
         "data.unlabelled: negative marks all that have no annotation file."
     )
-    if kind == "clips":
+    if not kind.timed:
         if len(classes) == 1:
             findings.problems.append(
                 f"Every clip is '{classes[0]}', so there is nothing to tell it from. Add clips of another class, "
@@ -68,14 +69,14 @@ def check_contrast(kind: Kind, recordings: list[Recording], classes: list[str], 
     for recording in recordings:
         for label in {event.label for event in recording.events}:
             present[label].append(recording)
-    for label in classes if kind == "events" or len(classes) == 1 else ():
+    for label in classes if kind.detects_events or len(classes) == 1 else ():
         everywhere = len(present[label]) == sum(bool(each.reviewed) and each.reviewed_for(label) for each in recordings)
         if everywhere and not _has_background(present[label], {label}):
             findings.problems.append(
                 f"'{label}' is labelled in all the reviewed time, so a model would find it in anything. "
                 + add_background.format("it")
             )
-    if kind == "events" and not findings.problems and not _has_background(recordings, set(classes)):
+    if kind.detects_events and not findings.problems and not _has_background(recordings, set(classes)):
         spans = ([event[:2] for event in each.events] for each in recordings)
         if all(length(own) - length(union(own)) <= SHORTEST_BACKGROUND for own in spans):
             findings.problems.append(
@@ -96,6 +97,7 @@ def _has_background(recordings: list[Recording], labels: set[str]) -> bool:
 
 
 def check_rates(recordings: list[Recording], findings: Findings) -> None:
+    """Note if differing sample rates narrow the band that is used."""
     if limit := common_band(recordings):
         rates = some((f"{rate:,}" for rate in sorted({recording.audio.rate for recording in recordings})), 8)
         findings.notices.append(
@@ -105,12 +107,13 @@ def check_rates(recordings: list[Recording], findings: Findings) -> None:
 
 
 def check_resolution(task: Task, recordings: list[Recording], findings: Findings) -> None:
-    if task.kind == "clips":
+    """Note events that are too short for the scoring's collar and segments."""
+    if not task.kind.timed:
         return
     fit = resolution(recordings)
     shortest = fit.shortest
     if (
-        task.kind == "events"
+        task.kind.detects_events
         and "collar" not in task.scoring.model_fields_set
         and fit.collar < task.scoring.collar / 20
     ):
@@ -118,19 +121,10 @@ def check_resolution(task: Task, recordings: list[Recording], findings: Findings
             f"A detection counts as right within {task.scoring.collar:g} s of an event, which flatters events of about "
             f"{shortest:.2g} s. Set scoring: {{collar: {fit.collar:g}, segment_seconds: {fit.segment_seconds:g}}}."
         )
-    blunt = [
-        name
-        for name, system in task.systems.items()
-        if not system.tune and system.decision.median_seconds > 2 * shortest
-    ]
-    if blunt:
-        findings.notices.append(
-            f"The median filter of {some(blunt)} erases events of about {shortest:.2g} s. "
-            "Use a kind in place of the preset, or let 'soundfold init' choose settings."
-        )
 
 
 def check_coverage(catalogue: Catalogue, findings: Findings) -> None:
+    """Note folds and classes that leave nothing to train or to test on."""
     folds = catalogue.folds
     if len(folds) > MOST_FOLDS:
         findings.problems.append(f"{len(folds):,} folds; the limit is {MOST_FOLDS:,}. Use fewer, or larger groups.")

@@ -7,17 +7,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from soundfold.config.base import Kind
 from soundfold.config.task import Folds
-from soundfold.data.catalogue import TRAIN, Recording
-from soundfold.data.file_table import COLUMNS, fold_name
-from soundfold.data.names import NameIndex
-from soundfold.data.spans import intersection, length, time_at_share
-from soundfold.digests import digest
-from soundfold.errors import Findings, InputError, some
-from soundfold.files import write_text
-from soundfold.formats.sheets import Sheet
-from soundfold.ownership import read_json
+from soundfold.core.digests import digest
+from soundfold.core.errors import Findings, InputError, some
+from soundfold.core.files import read_json, write_text
+from soundfold.core.kinds import Kind
+from soundfold.core.recordings import TRAIN, Recording
+from soundfold.core.spans import intersection, length, time_at_share
+from soundfold.data.sources.folder.file_table import COLUMNS, fold_name
+from soundfold.io.listing import NameIndex
+from soundfold.io.sheets import Sheet
 
 USUAL_COUNT = 5
 FEWEST_GROUPS = 3  # with fewer, a model would train on a single recording
@@ -43,7 +42,7 @@ def assign_folds(
     """`sound` gives files with equal samples one name. With `whole_groups`, even two are not cut into time blocks."""
     recordings = _with_duplicates_joined(recordings, sound)
     groups = sorted({recording.group for recording in recordings})
-    if len(groups) < (2 if whole_groups else FEWEST_GROUPS) and kind != "clips" and not settings.leave_one_group_out:
+    if len(groups) < (2 if whole_groups else FEWEST_GROUPS) and kind.timed and not settings.leave_one_group_out:
         count = settings.count or USUAL_COUNT
         findings.notices.append(
             f"Only {len(groups)} group(s), so each recording is cut into {count} time blocks as folds. "

@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from soundfold.data.catalogue import TEST, TRAIN, Recording
-from soundfold.errors import Findings, some
+from soundfold.core.errors import Findings, some
+from soundfold.core.recordings import TEST, TRAIN, Recording
 
 COUNTER = re.compile(
     r"(?<=.)(?:[ _.-]+(?:part|pt|seg|segment|chunk|clip|cut|slice)?[ _-]?\d+(?:\.\d+)?s?| ?\(\d+\))$", re.IGNORECASE

@@ -3,17 +3,18 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from soundfold.audio.listing import composed
-from soundfold.config.base import Kind
 from soundfold.config.task import Data
-from soundfold.data.catalogue import Event, Recording
-from soundfold.errors import Findings, some, unknown
+from soundfold.core.errors import Findings, some, unknown
+from soundfold.core.kinds import Kind
+from soundfold.core.recordings import Event, Recording
+from soundfold.io.listing import composed
 
 # Only these of Unicode's compatibility forms are folded: others, such as raised letters, matter in phonetics.
 FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
 def tidy_labels(recordings: list[Recording], kind: Kind, data: Data, findings: Findings) -> list[Recording]:
+    """The recordings with their labels spelt one way and mapped as `data` says."""
     used = Counter(event.label for recording in recordings for event in recording.events)
     reviewed_for = {label for recording in recordings for label in recording.classes or ()}
     classes = _classes_by_label(used, reviewed_for, kind, data, findings)
@@ -30,12 +31,12 @@ def tidy_labels(recordings: list[Recording], kind: Kind, data: Data, findings: F
             recording = recording._replace(
                 classes=tuple(sorted(set(filter(None, map(classes.get, recording.classes)))))
             )
-        if kind == "clips" and recording.reviewed and not events:
+        if kind.exclusive and not kind.has_background and recording.reviewed and not events:
             continue
         if data.merge_overlaps and len(merged := _merged(events)) < len(events):
             events = merged
             merged_in.append(recording.name)
-        if kind == "segments":
+        if kind.exclusive and kind.timed:
             findings.problems += _clashes(recording.name, events)
         tidied.append(recording._replace(events=tuple(events)))
     if merged_in:
@@ -66,7 +67,7 @@ def _classes_by_label(
         if key(label) not in keys and data.labels == "text":
             findings.notices.append(f"data.label_map: {unknown('label', label, used)}")
 
-    spellings: dict[str, list[str]] = {key(data.background): [data.background]} if kind == "segments" else {}
+    spellings: dict[str, list[str]] = {key(data.background): [data.background]} if kind.has_background else {}
     classes: dict[str, str | None] = {}
     for label in labels:
         target = data.label_map.get(label, loose_map.get(key(label), label))
@@ -74,7 +75,7 @@ def _classes_by_label(
             variants = spellings.setdefault(key(target), [])
             variants += [] if tidy(target) in variants else [tidy(target)]
             target = variants[0]
-        classes[label] = None if not target or (kind == "segments" and target == data.background) else target
+        classes[label] = None if not target or (kind.has_background and target == data.background) else target
     for variants in spellings.values():
         if len(variants) > 1:
             findings.notices.append(

@@ -1,16 +1,13 @@
 """The sample rate, hop and tolerances that suit a set of recordings."""
 
 import itertools
-import math
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from soundfold.config.base import explained
-from soundfold.config.features import Features
-from soundfold.data.catalogue import Recording
-from soundfold.data.spans import length
+from soundfold.core.recordings import Recording
+from soundfold.core.spans import length
 
 HOPS_MS = (2000, 1000, 500, 200, 100, 50, 20, 10, 5, 2.5, 1, 0.5, 0.25, 0.1)
 USUAL_HOP_MS = 20
@@ -18,7 +15,6 @@ SHORTEST_HOP_SAMPLES = 16
 STRAY_SHARE = 0.1  # of a class's time, which may have a lower rate without limiting the band
 FLAT_BAND = 0.9  # of half the rate. Above it each recorder's and resampler's filter falls off in a way of its own
 FRAMES_IN_AN_EVENT = 8
-SHORTEST_WINDOW_SAMPLES = 128
 ROUND_SECONDS = (1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
 
 
@@ -31,6 +27,7 @@ class Resolution(NamedTuple):
 
 
 def usual_rate(recordings: Sequence[Recording]) -> int:
+    """The sample rate with the most hours."""
     seconds: dict[int, float] = defaultdict(float)
     for recording in recordings:
         seconds[recording.audio.rate] += recording.audio.seconds
@@ -61,16 +58,6 @@ def _lowest_rate(seconds: dict[int, float]) -> int:
     return next(rate for rate, own in zip(rates, reached, strict=True) if own >= STRAY_SHARE * sum(seconds.values()))
 
 
-def within_common_band(features: Features, recordings: Sequence[Recording], *, free_rate: bool) -> Features:
-    """Without the band that only some classes have, unless the user has set `high_hz`."""
-    given, band = features.model_dump(include=features.model_fields_set), common_band(recordings)
-    if not band or "high_hz" in given:
-        return features
-    rate = given.get("sample_rate", band.rate if free_rate else min(band.rate, features.sample_rate))
-    with explained("features"):
-        return features.model_validate(given | {"sample_rate": rate, "high_hz": min(band.high_hz, rate / 2)})
-
-
 def resolution(recordings: Sequence[Recording], rate: int | None = None) -> Resolution:
     """DCASE's settings for long events, and finer ones in step with shorter events."""
     lengths = defaultdict(list)
@@ -86,24 +73,6 @@ def resolution(recordings: Sequence[Recording], rate: int | None = None) -> Reso
     usual = statistics.median(typical)
     collar = max(min(0.5, _rounded(0.7 * usual)), 2 * hop / 1000)
     return Resolution(rate, hop, collar, _rounded(2 * usual), shortest)
-
-
-def fitted_features(features: Features, recordings: Sequence[Recording]) -> Features:
-    """With the rate, hop and window that suit `recordings`, except where the user has set them."""
-    given = features.model_dump(include=features.model_fields_set)
-    fit = resolution(recordings, given.get("sample_rate"))
-    hop = given.get("hop_ms", min(fit.hop_ms, given.get("window_ms", fit.hop_ms)))
-    window = given.get("window_ms", _window_ms(hop, fit.sample_rate))
-    # A short window is filled up with zeros, so that no low mel band falls between two bins.
-    fft_size = 1 << math.ceil(math.log2(round(max(window, 10) * fit.sample_rate / 1000)))
-    with explained("features"):
-        return type(features)(
-            **{"sample_rate": fit.sample_rate, "hop_ms": hop, "window_ms": window, "fft_size": fft_size} | given
-        )
-
-
-def _window_ms(hop_ms: float, rate: int) -> float:
-    return max(2 * hop_ms, round(1000 * SHORTEST_WINDOW_SAMPLES / rate, 2))
 
 
 def _rounded(seconds: float) -> float:

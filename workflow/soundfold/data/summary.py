@@ -3,9 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from soundfold.data.catalogue import TRAIN, Catalogue
-from soundfold.data.reviewed import class_seconds, reviewed_events
-from soundfold.data.spans import length
+from soundfold.core.recordings import TRAIN, Catalogue, class_seconds, reviewed_events
+from soundfold.core.spans import length
 
 HEADER = ("class", "fold", "hours", "share", "events", "files", "groups")
 EVERY_FOLD = "(all)"
@@ -13,7 +12,7 @@ EVERY_FOLD = "(all)"
 
 def distribution(catalogue: Catalogue) -> Iterator[tuple[str, str, float, float, int, int, int]]:
     """A row for each class, overall and in each fold. `share` is of the time that was reviewed for the class."""
-    background = catalogue.classes[0] if catalogue.kind == "segments" else None
+    background = catalogue.kind.background(catalogue.classes)
     seconds: dict[tuple[str | None, str], float] = defaultdict(float)
     reviewed: dict[tuple[str | None, str], float] = defaultdict(float)
     events: Counter[tuple[str, str]] = Counter()

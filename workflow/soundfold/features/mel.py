@@ -1,99 +1,119 @@
 """Log-mel bands and MFCC, as the DCASE2017 baseline computes them."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
 from tempfile import SpooledTemporaryFile
+from typing import Annotated, Literal, Self
 
 import numpy as np
+import scipy
+from pydantic import Field, model_validator
 
-from soundfold.config.features import LogMel, Mel, Mfcc
-from soundfold.features.background import with_background
-from soundfold.features.spectra import band_sums, cosine_basis
-from soundfold.features.streams import locally, mirrored
+from soundfold.config.base import Positive
+from soundfold.core.streams import locally
+from soundfold.features.extractor import Filters
+from soundfold.features.spectra import Stft
 
 SAMPLE_OFFSET = 2**-52
 FRAMES_PER_BLOCK = 8192
 SPOOL_BYTES = 2**24
+BACKGROUND_POINTS = 31
 
 
-def log_mel(samples: Iterable[np.ndarray], settings: LogMel) -> Iterator[np.ndarray]:
-    levels = (np.log(block + np.float32(settings.floor)) for block in mel_bands(samples, settings))
-    return with_background(levels, frames=settings.background_frames) if settings.background_frames else levels
+class Mel(Stft):
+    def filters(self) -> Filters:
+        import librosa
+
+        bank = librosa.filters.mel(
+            sr=self.sample_rate, n_fft=self.fft, n_mels=self.bands, fmin=self.low_hz, fmax=self.top_hz
+        ).T
+        # The baseline adds a tiny offset to every sample. It shows only in digital silence, as these bands.
+        spectrum = np.abs(np.fft.rfft(SAMPLE_OFFSET * self.taper(), self.fft))
+        return {"mel": np.ascontiguousarray(bank), "silence": (spectrum**self.power @ bank).astype(np.float32)}
+
+    def mel_bands(self, samples: Iterable[np.ndarray], filters: Filters) -> Iterator[np.ndarray]:
+        """Blocks of [frames, bands]."""
+        return (np.maximum(bands, filters["silence"]) for bands in self.band_sums(samples, filters["mel"]))
 
 
-def mfcc(samples: Iterable[np.ndarray], settings: Mfcc) -> Iterator[np.ndarray]:
-    """Coefficients, then their deltas, then the deltas of those: blocks of [frames, settings.size]."""
-    basis = cosine_basis(settings.bands, settings.coefficients)
+class LogMel(Mel):
+    """The logarithm of each band, followed by its background if `background_frames` is set."""
 
-    def with_derivatives(static: np.ndarray) -> np.ndarray:
-        orders = [static]
-        for _ in range(settings.derivatives):
-            orders.append(delta(orders[-1], settings.delta_frames))
-        return np.hstack(orders)[:, not settings.keep_first :]
+    type: Literal["log_mel"] = "log_mel"
+    floor: Positive = 2**-52
+    background_frames: Annotated[int, Field(ge=0, le=100_000)] = 0
 
-    static = (levels @ basis for levels in _floored_levels(samples, settings))
-    return locally(static, with_derivatives, reach=settings.derivatives * (settings.delta_frames // 2))
+    @property
+    def size(self) -> int:
+        return self.bands * (2 if self.background_frames else 1)
 
-
-def delta(values: np.ndarray, width: int) -> np.ndarray:
-    """The slope of a line through `width` frames, with the first and last frame repeated outwards."""
-    half, count = width // 2, len(values)
-    padded = values[np.arange(-half, count + half).clip(0, count - 1)]
-    slope = np.zeros_like(values)
-    for lag in range(1, half + 1):
-        slope += lag * (padded[half + lag :][:count] - padded[half - lag :][:count])
-    return slope / (2 * sum(lag**2 for lag in range(half + 1)))
+    def extract(self, samples: Iterable[np.ndarray], filters: Filters) -> Iterator[np.ndarray]:
+        levels = (np.log(block + np.float32(self.floor)) for block in self.mel_bands(samples, filters))
+        return _with_background(levels, self.background_frames) if self.background_frames else levels
 
 
-def mel_bands(samples: Iterable[np.ndarray], settings: Mel) -> Iterator[np.ndarray]:
-    """Blocks of [frames, bands]. Frame t is centred on sample t * hop."""
-    before = settings.fft // 2 - (settings.fft - settings.window) // 2
-    padded = mirrored(samples, before, settings.window - before)
-    for bands in band_sums(padded, settings, taper=_taper(settings), power=settings.power, bank=filter_bank(settings)):
-        yield np.maximum(bands, _silence(settings))
+class Mfcc(Mel):
+    """Coefficients, then their deltas, then the deltas of those."""
+
+    type: Literal["mfcc"] = "mfcc"
+    coefficients: Annotated[int, Field(ge=2)] = 20
+    keep_first: bool = True
+    range_db: Positive = 80
+    derivatives: Annotated[int, Field(ge=0, le=2)] = 2
+    delta_frames: Annotated[int, Field(ge=3, le=999)] = 9
+
+    @model_validator(mode="after")
+    def _check_delta(self) -> Self:
+        if self.delta_frames % 2 == 0:
+            raise ValueError("delta_frames must be odd, so that it has a centre.")
+        return self
+
+    @property
+    def size(self) -> int:
+        return self.coefficients * (1 + self.derivatives) - (0 if self.keep_first else 1)
+
+    def filters(self) -> Filters:
+        import librosa
+
+        cosines = librosa.feature.mfcc(S=np.eye(self.bands), n_mfcc=self.coefficients).T
+        return super().filters() | {"dct": np.ascontiguousarray(cosines, np.float32)}
+
+    def extract(self, samples: Iterable[np.ndarray], filters: Filters) -> Iterator[np.ndarray]:
+        half = self.delta_frames // 2
+        lags = np.arange(-half, half + 1)
+
+        def with_derivatives(static: np.ndarray) -> np.ndarray:
+            orders = [static]
+            for _ in range(self.derivatives):  # each is the slope of a line through `delta_frames` frames
+                orders.append(scipy.ndimage.correlate1d(orders[-1], lags / (lags @ lags), axis=0, mode="nearest"))
+            return np.hstack(orders)[:, 0 if self.keep_first else 1 :]
+
+        static = (levels @ filters["dct"] for levels in self._floored_levels(samples, filters))
+        return locally(static, with_derivatives, reach=self.derivatives * half)
+
+    def _floored_levels(self, samples: Iterable[np.ndarray], filters: Filters) -> Iterator[np.ndarray]:
+        """Decibels, floored below the whole file's peak. Until that is known, long files wait on disk."""
+        with SpooledTemporaryFile(SPOOL_BYTES) as spool:
+            peak = -np.inf
+            for bands in self.mel_bands(samples, filters):
+                levels = 10 * np.log10(np.maximum(bands, 1e-10))
+                peak = max(peak, float(levels.max()))
+                spool.write(levels.tobytes())
+            spool.seek(0)
+            while chunk := spool.read(FRAMES_PER_BLOCK * self.bands * 4):
+                yield np.maximum(np.frombuffer(chunk, np.float32).reshape(-1, self.bands), peak - self.range_db)
 
 
-def band_edges(settings: Mel) -> np.ndarray:
-    """Frequencies evenly spaced on Slaney's mel scale, which is linear below 1 kHz."""
-    step = np.log(6.4) / 27
-    low, high = (
-        0.015 * hz if hz < 1000 else 15 + np.log(hz / 1000) / step for hz in (settings.low_hz, settings.top_hz)
-    )
-    mels = np.linspace(low, high, settings.bands + 2)
-    return np.where(mels < 15, mels / 0.015, 1000 * np.exp((mels - 15) * step))
+def _with_background(blocks: Iterable[np.ndarray], frames: int) -> Iterator[np.ndarray]:
+    """Each frame, followed by each band's steady level: the median of short means that span about `frames`."""
+    step = max(1, round(frames / BACKGROUND_POINTS))
+    half = BACKGROUND_POINTS // 2
 
+    def joined(values: np.ndarray) -> np.ndarray:
+        starts = np.arange(0, len(values), step)
+        means = np.add.reduceat(values, starts) / np.diff(starts, append=len(values)).astype(np.float32)[:, None]
+        # With their padding the bands can go end to end, as SciPy's filter is many times faster in one dimension.
+        padded = np.pad(means.T, ((0, 0), (half, half)), "symmetric")
+        medians = scipy.ndimage.median_filter(padded.ravel(), BACKGROUND_POINTS).reshape(padded.shape)[:, half:-half]
+        return np.hstack([values, np.repeat(medians.T, step, axis=0)[: len(values)]])
 
-@cache
-def filter_bank(settings: Mel) -> np.ndarray:
-    """Triangles of unit area, [bins, bands]. Equal to librosa's, which takes over a second to import."""
-    edges, hertz = band_edges(settings), np.fft.rfftfreq(settings.fft, 1 / settings.sample_rate)
-    corners = np.lib.stride_tricks.sliding_window_view(edges, 3)
-    triangles = [np.interp(hertz, corner, [0, 2 / (corner[2] - corner[0]), 0]) for corner in corners]
-    return np.stack(triangles, axis=1).astype(np.float32)
-
-
-@cache
-def _taper(settings: Mel) -> np.ndarray:
-    """Times the size of the transform, which `band_sums` divides by."""
-    shape = np.hamming if settings.window_shape == "hamming" else np.hanning
-    return (settings.fft * shape(settings.window + 1)[:-1]).astype(np.float32)
-
-
-@cache
-def _silence(settings: Mel) -> np.ndarray:
-    """The baseline adds a tiny offset to every sample. It shows only in digital silence, as these bands."""
-    spectrum = np.abs(np.fft.rfft(SAMPLE_OFFSET * _taper(settings).astype(float), settings.fft, norm="forward"))
-    return (spectrum**settings.power @ filter_bank(settings)).astype(np.float32)
-
-
-def _floored_levels(samples: Iterable[np.ndarray], settings: Mfcc) -> Iterator[np.ndarray]:
-    """Decibels, floored below the whole file's peak. Until that is known, long files wait on disk."""
-    with SpooledTemporaryFile(SPOOL_BYTES) as spool:
-        peak = -np.inf
-        for bands in mel_bands(samples, settings):
-            levels = 10 * np.log10(np.maximum(bands, 1e-10))
-            peak = max(peak, float(levels.max()))
-            spool.write(levels.tobytes())
-        spool.seek(0)
-        while chunk := spool.read(FRAMES_PER_BLOCK * settings.bands * 4):
-            yield np.maximum(np.frombuffer(chunk, np.float32).reshape(-1, settings.bands), peak - settings.range_db)
+    return locally(blocks, joined, reach=step * (half + 1), step=step)

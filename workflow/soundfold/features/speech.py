@@ -1,47 +1,67 @@
-"""The thesis's MFCC, equal to those of python_speech_features, which is several times slower."""
+"""The thesis's MFCC, from python_speech_features."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 
-from soundfold.config.features import SpeechMfcc
-from soundfold.features.spectra import band_sums, cosine_basis
+from soundfold.config.base import Count, Positive
+from soundfold.core.clock import Clock
+from soundfold.core.streams import overlapping
+from soundfold.features.extractor import Filters
+from soundfold.features.spectra import Spectral
 
-IN_PLACE_OF_ZERO = np.float32(2**-52)
-
-
-def speech_mfcc(samples: Iterable[np.ndarray], settings: SpeechMfcc) -> Iterator[np.ndarray]:
-    """Blocks of [frames, coefficients]. Frame t starts at sample t * hop; zeros fill the last one."""
-    lift = 1 + settings.lifter / 2 * np.sin(np.pi * np.arange(settings.coefficients) / max(1, settings.lifter))
-    basis = cosine_basis(settings.bands, settings.coefficients) * lift.astype(np.float32)
-    taper = np.full(settings.window, settings.fft**0.5, np.float32)
-    for sums in band_sums(_emphasised(samples, settings), settings, taper=taper, power=2, bank=_bank(settings)):
-        levels = np.log(np.where(sums > 0, sums, IN_PLACE_OF_ZERO))
-        coefficients = levels[:, :-1] @ basis
-        if settings.energy:
-            coefficients[:, 0] = levels[:, -1]
-        yield coefficients
+FRAMES_PER_CALL = 64  # it holds each call's spectra in float64
 
 
-def _emphasised(samples: Iterable[np.ndarray], settings: SpeechMfcc) -> Iterator[np.ndarray]:
-    count, previous = 0, np.zeros(1, np.float32)
-    for block in filter(len, samples):
-        yield block - settings.pre_emphasis * np.concatenate([previous, block[:-1]])
-        count, previous = count + len(block), block[-1:]
-    lacking = settings.window - count
-    yield np.zeros(lacking if lacking >= 0 else lacking % settings.hop, np.float32)
+class SpeechMfcc(Spectral):
+    """Frame t starts at sample t * hop; zeros fill the last one."""
 
+    type: Literal["speech_mfcc"] = "speech_mfcc"
+    hop_ms: Positive = 10
+    window_ms: Positive = 25
+    bands: Annotated[int, Field(ge=1, le=512)] = 26
+    coefficients: Count = 13
+    energy: bool = True
+    pre_emphasis: Annotated[float, Field(ge=0, le=1)] = 0.97
+    lifter: Annotated[int, Field(ge=0)] = 22
 
-@cache
-def _bank(settings: SpeechMfcc) -> np.ndarray:
-    """Triangles of height 1 between whole bins on HTK's mel scale; then a column that sums the frame's energy."""
-    low, high = (2595 * np.log10(1 + hz / 700) for hz in (settings.low_hz, settings.top_hz))
-    hertz = 700 * (10 ** (np.linspace(low, high, settings.bands + 2) / 2595) - 1)
-    corners, bins = (
-        np.floor((settings.fft + 1) * hertz / settings.sample_rate),
-        np.arange(settings.fft // 2 + 1)[:, None],
-    )
-    left, top, right = corners[:-2], corners[1:-1], corners[2:]
-    sides = np.where(bins < top, (bins - left) / np.maximum(top - left, 1), (right - bins) / np.maximum(right - top, 1))
-    return np.hstack([np.maximum(sides, 0), np.ones_like(bins)]).astype(np.float32)
+    speed: ClassVar[float] = 350
+
+    @property
+    def size(self) -> int:
+        return self.coefficients
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(self.sample_rate, self.hop, origin=(self.window - self.hop) / 2)
+
+    def extract(self, samples: Iterable[np.ndarray], filters: Filters) -> Iterator[np.ndarray]:
+        import python_speech_features
+
+        most = max(FRAMES_PER_CALL, 2**20 // self.fft)
+        for stretch in overlapping(self._emphasised(samples), size=self.window, hop=self.hop, most=most):
+            yield python_speech_features.mfcc(
+                stretch,
+                samplerate=self.sample_rate,
+                winlen=self.window / self.sample_rate,
+                winstep=self.hop / self.sample_rate,
+                numcep=self.coefficients,
+                nfilt=self.bands,
+                nfft=self.fft,
+                lowfreq=self.low_hz,
+                highfreq=self.top_hz,
+                preemph=0,
+                ceplifter=self.lifter,
+                appendEnergy=self.energy,
+            ).astype(np.float32)
+
+    def _emphasised(self, samples: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """The library would start its pre-emphasis anew in every block, and pad every block's end."""
+        count, previous = 0, np.zeros(1)
+        for block in filter(len, samples):
+            yield block - self.pre_emphasis * np.concatenate([previous, block[:-1]])
+            count, previous = count + len(block), block[-1:].astype(np.float64)
+        lacking = self.window - count
+        yield np.zeros(lacking if lacking >= 0 else lacking % self.hop)

@@ -1,61 +1,70 @@
-"""Frames on disk: one HDF5 for each audio file and feature setting."""
+"""Features on disk: a folder for each extractor, with its filters and one HDF5 for each audio file."""
 
-import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import h5py
 import numpy as np
 
-from soundfold.data.catalogue import Audio
-from soundfold.errors import InputError
-from soundfold.files import atomic
-from soundfold.layout import feature_file
+from soundfold.core.digests import audio_digest, file_digest
+from soundfold.core.errors import InputError
+from soundfold.core.layout import feature_file
+from soundfold.core.recordings import Audio
+from soundfold.features.extractor import Extractor, Filters
+from soundfold.io.audio import read_blocks
+from soundfold.io.hdf5 import new_hdf5, open_hdf5, read_arrays, read_frames, write_arrays, write_frames
 
-FRAMES_PER_READ = 8192
-VALUES_IN_ONE_WRITE = 2**20
-
-
-@contextmanager
-def new_hdf5(path: Path) -> Iterator[h5py.File]:
-    """Written through a Python file, so that a full disk is an OSError, and no file system lock is needed."""
-    with atomic(path) as temporary, open(temporary, "w+b") as raw, h5py.File(raw, "w") as file:
-        yield file
+MOST_SAMPLES_KEPT = 2**25  # 12 minutes at 44.1 kHz; a longer file is decoded for each extractor
+FILTERS = "filters.h5"
 
 
-def open_hdf5(path: str | Path) -> h5py.File:
-    try:
-        return h5py.File(path, "r", locking=False)
-    except OSError:
-        raise InputError(f"{path}: missing or damaged. Delete it, and the next run makes it again.") from None
+class FeatureStore:
+    def __init__(self, folder: str | Path, extractor: Extractor) -> None:
+        self.folder, self.extractor = str(folder), extractor
+
+    @cached_property
+    def filters(self) -> Filters:
+        """Those that the features here are computed with."""
+        with open_hdf5(Path(self.folder, FILTERS)) as file:
+            return read_arrays(file, "filters")
+
+    def write_filters(self) -> None:
+        """Before any features are computed."""
+        with new_hdf5(Path(self.folder, FILTERS)) as file:
+            write_arrays(file, "filters", self.extractor.filters())
+
+    def compute(self, audio: Audio) -> None:
+        """Write the features of one file."""
+        extractor = self.extractor
+        source = audio.path, extractor.sample_rate, audio.channel, None if audio.recipe else audio.digest
+        short = audio.seconds * extractor.sample_rate <= MOST_SAMPLES_KEPT
+        frames = extractor.extract(_kept_samples(*source) if short else _samples(*source), self.filters)
+        with new_hdf5(Path(feature_file(self.folder, audio.digest))) as file:
+            write_frames(file, "features", frames)
+            file.attrs.update(settings=extractor.model_dump_json(), hop_seconds=extractor.clock.hop_seconds)
+
+    @contextmanager
+    def frames(self, audio: Audio) -> Iterator[h5py.Dataset]:
+        """One file's features, [frames, values], to be read in parts."""
+        with open_hdf5(feature_file(self.folder, audio.digest)) as file:
+            yield file["features"]
+
+    def blocks(self, audio: Audio) -> Iterator[np.ndarray]:
+        """One file's features in blocks."""
+        with self.frames(audio) as stored:
+            yield from read_frames(stored)
 
 
-def write_frames(file: h5py.Group, name: str, blocks: Iterable[np.ndarray]) -> None:
-    """Short streams are written at once, which is faster; long ones are appended as they come."""
-    stream, start, values = iter(blocks), [], 0
-    for block in stream:
-        start.append(block)
-        values += block.size
-        if values > VALUES_IN_ONE_WRITE:
-            break
-    else:
-        file.create_dataset(name, data=np.concatenate(start))
-        return
-    width = start[0].shape[1]
-    dataset = file.create_dataset(name, (0, width), np.float32, maxshape=(None, width), chunks=(1024, width))
-    for block in itertools.chain(start, stream):
-        dataset.resize(len(dataset) + len(block), axis=0)
-        dataset[len(dataset) - len(block) :] = block
+def _samples(path: str, rate: int, channel: int | None, planned: str | None) -> Iterator[np.ndarray]:
+    yield from read_blocks(path, rate=rate, channel=channel)
+    # A job can wait in a queue for hours. Features under the digest of other bytes would stay wrong for good.
+    if planned and audio_digest(file_digest(path), channel) != planned:
+        raise InputError(f"{path}: changed after the run was planned. Run the same command again.")
 
 
-def read_frames(dataset: h5py.Dataset, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
-    stop = len(dataset) if stop is None else stop
-    for first in range(start, stop, FRAMES_PER_READ):
-        yield dataset[first : min(stop, first + FRAMES_PER_READ)]
-
-
-@contextmanager
-def stored_features(folder: str, audio: Audio) -> Iterator[h5py.Dataset]:
-    with open_hdf5(feature_file(folder, audio.digest)) as file:
-        yield file["features"]
+@lru_cache(maxsize=1)
+def _kept_samples(path: str, rate: int, channel: int | None, planned: str | None) -> list[np.ndarray]:
+    """A job computes all its features of one file in a row, and so decodes it once."""
+    return list(_samples(path, rate, channel, planned))

@@ -1,1 +1,1 @@
-"""Scores for detections: count first, divide last."""
+"""Arrays and event lists in, numbers out. Count first, divide last."""

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from statistics import NormalDist
 
 import numpy as np
+import scipy
 
 RESAMPLES = 1000
 FEWEST_GROUPS = 8
@@ -24,8 +24,7 @@ def interval(resampled: np.ndarray, groups: int) -> tuple[float, float]:
     values = resampled[np.isfinite(resampled)]
     if groups < FEWEST_GROUPS or len(values) < len(resampled) / 2:
         return math.nan, math.nan
-    z, freedom = NormalDist().inv_cdf(0.975), groups - 1
-    student = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)  # Fisher's series
-    tail = NormalDist().cdf(-student * math.sqrt(groups / freedom))
+    student = scipy.special.stdtrit(groups - 1, 0.975)
+    tail = scipy.special.ndtr(-student * math.sqrt(groups / (groups - 1)))
     low, high = np.quantile(values, [tail, 1 - tail])
     return float(low), float(high)

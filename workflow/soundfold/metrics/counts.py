@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from soundfold.data.catalogue import Event
+from soundfold.core.recordings import Event
 
 # In seconds. It absorbs the rounding of floats, so that a time exactly on a boundary counts as on it.
 SLACK = 1e-9
@@ -22,6 +22,7 @@ class EventList(NamedTuple):
 
     @classmethod
     def of(cls, files: Sequence[Iterable[Event]], classes: Sequence[str]) -> "EventList":
+        """From one list of (onset, offset, label) for each file."""
         index = {label: number for number, label in enumerate(classes)}
         rows = [(file, event[0], event[1], index[event[2]]) for file, events in enumerate(files) for event in events]
         file, onset, offset, label = np.array(rows, np.float64).reshape(-1, 4).T
@@ -54,6 +55,7 @@ class Counts(NamedTuple):
 
 
 def ratio(above: np.ndarray, below: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
+    """`above / below`, or `otherwise` where `below` is 0."""
     return np.divide(above, below, out=np.full(np.shape(above), otherwise, np.float64), where=below > 0)
 
 
@@ -69,10 +71,12 @@ def class_ratios(counts: Counts) -> dict[str, np.ndarray]:
 
 
 def detection_details(counts: Counts) -> dict[str, np.ndarray]:
+    """Each class's ratios, with its numbers of references and detections."""
     return class_ratios(counts) | {"references": counts.references, "detections": counts.detections}
 
 
 def class_mean(values: np.ndarray) -> np.ndarray:
+    """Of [rows, classes], over the classes that have a value."""
     return ratio(np.nansum(values, axis=1), np.isfinite(values).sum(axis=1))
 
 

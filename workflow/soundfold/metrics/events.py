@@ -3,13 +3,14 @@
 import numpy as np
 
 from soundfold.config.task import Scoring
-from soundfold.errors import InputError
+from soundfold.core.errors import InputError
 from soundfold.metrics.counts import SLACK, Counts, EventList
 
 MOST_PAIRS = 50_000_000
 
 
 def count_events(reference: EventList, estimate: EventList, scoring: Scoring) -> Counts:
+    """Hits under the largest one-to-one matching within the collar, and the substitutions among the rest."""
     references, estimates = _timely_pairs(reference, estimate, scoring)
     partner = _largest_matching(reference, estimate, references, estimates)
     free_reference, free_estimate = partner < 0, np.ones(len(estimate.file), bool)
@@ -33,11 +34,9 @@ def match_events(reference: EventList, estimate: EventList, scoring: Scoring) ->
 
 def _timely_pairs(reference: EventList, estimate: EventList, scoring: Scoring) -> tuple[np.ndarray, np.ndarray]:
     """Every reference and detection of one file that agree in time, sorted by reference and then detection."""
-    # Complex numbers sort by their real part first, so this searches within each file.
-    keys, collar = estimate.file + 1j * estimate.onset, scoring.collar
-    order = np.argsort(keys)
-    first = np.searchsorted(keys[order], reference.file + 1j * (reference.onset - collar - SLACK))
-    sizes = np.searchsorted(keys[order], reference.file + 1j * (reference.onset + collar + SLACK), "right") - first
+    collar, order = scoring.collar, np.lexsort((estimate.onset, estimate.file))
+    first = _detections_before(estimate, reference.file, reference.onset - collar - SLACK)
+    sizes = _detections_before(estimate, reference.file, reference.onset + collar + SLACK) - first
     if sizes.sum() > MOST_PAIRS:
         raise InputError(f"Over {MOST_PAIRS:,} pairs of events lie within the collar of {collar:g} s. Narrow it.")
     references = np.repeat(np.arange(len(sizes)), sizes)
@@ -48,6 +47,14 @@ def _timely_pairs(reference: EventList, estimate: EventList, scoring: Scoring) -
         references, estimates = references[near], estimates[near]
     listed = np.lexsort((estimates, references))
     return references[listed], estimates[listed]
+
+
+def _detections_before(estimate: EventList, files: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """For each time in a file, how many detections lie in earlier files or start earlier in that one."""
+    order = np.lexsort((np.append(times, estimate.onset), np.append(files, estimate.file)))
+    is_detection, counts = order >= len(times), np.empty(len(times), np.intp)
+    counts[order[~is_detection]] = np.cumsum(is_detection)[~is_detection]
+    return counts
 
 
 def _largest_matching(

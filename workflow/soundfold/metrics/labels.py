@@ -14,15 +14,23 @@ def count_labels(truth: np.ndarray, predicted: np.ndarray, classes: int, *, loss
     return Counts(hits, references, detections, np.array([[loss]]))
 
 
+def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    """[true, predicted], from class indices."""
+    return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
+
+
 def stacked(rows: list[Counts]) -> Counts:
+    """The counts of several files as one."""
     return Counts(*map(np.concatenate, zip(*rows, strict=True)))
 
 
 def cross_entropy(probability_of_truth: np.ndarray) -> float:
+    """Summed, from the probability that each true label was given."""
     return float(-np.log(np.maximum(probability_of_truth, SMALLEST_PROBABILITY), dtype=np.float64).sum())
 
 
 def clip_ratios(counts: Counts) -> dict[str, np.ndarray]:
+    """Accuracy, balanced accuracy and the mean F of the classes."""
     by_class = class_ratios(counts)
     return {
         "accuracy": ratio(counts.hits.sum(axis=1), counts.references.sum(axis=1)),

@@ -109,6 +109,7 @@ class Sweep:
 
 
 def psds(curves: Sequence[Curve | None], scenario: Scenario) -> float:
+    """The polyphonic sound detection score, from each class's curve. NaN if no class has one."""
     present = [curve for curve in curves if curve]
     if not present:
         return np.nan

@@ -4,14 +4,19 @@ import numpy as np
 
 from soundfold.metrics.counts import SLACK, Counts, EventList
 
+LAST_SEGMENT = 2**40  # years of the shortest segments; past it, many files would overflow the line
+
 
 def count_segments(reference: EventList, estimate: EventList, *, seconds: float) -> Counts:
     """Works on the stretches between event boundaries, so its cost does not grow with the number of segments."""
     files, classes = reference.shape
     bounds = [_bounds(events, seconds) for events in (reference, estimate)]
-    edges, places = np.unique(np.concatenate([*bounds[0], *bounds[1]]), return_inverse=True)
-    places_of = [places[: 2 * len(reference.file)].reshape(2, -1), places[2 * len(reference.file) :].reshape(2, -1)]
-    file, segments = edges.real.astype(np.intp), np.diff(edges.imag, append=0)
+    room = max(int(stops.max(initial=0)) for _, stops in bounds) + 1
+    # The files go end to end on one line, with room for the longest each.
+    on_line = [room * events.file + own for events, own in zip((reference, estimate), bounds, strict=True)]
+    edges, places = np.unique(np.concatenate(on_line, axis=1), return_inverse=True)
+    places_of = np.split(places.reshape(2, -1), [len(reference.file)], axis=1)
+    file, segments = edges // room, np.diff(edges, append=0)
 
     def by_file(amounts: np.ndarray) -> np.ndarray:
         some = np.flatnonzero(amounts)
@@ -32,11 +37,11 @@ def count_segments(reference: EventList, estimate: EventList, *, seconds: float)
     return counts
 
 
-def _bounds(events: EventList, seconds: float) -> tuple[np.ndarray, np.ndarray]:
-    """The file as the real part and the segment as the imaginary one, which is how complex numbers sort."""
+def _bounds(events: EventList, seconds: float) -> np.ndarray:
+    """[2, events]: each one's first segment, and the one past its last."""
     first = np.floor((events.onset + SLACK) / seconds)
     stop = np.maximum(first, np.ceil((events.offset - SLACK) / seconds))
-    return events.file + 1j * first, events.file + 1j * stop
+    return np.stack([first, stop]).clip(max=LAST_SEGMENT).astype(np.int64)
 
 
 def _active(places: np.ndarray, size: int) -> np.ndarray:

@@ -1,52 +1,104 @@
-"""Gaussian mixtures: one for each class, or for events a positive and a negative one."""
+"""Gaussian mixtures: one for each class, or where classes do not compete a positive and a negative one."""
 
+import contextlib
+import itertools
 import warnings
+from typing import Annotated, Any, Literal
 
 import numpy as np
+import scipy
+from pydantic import Field
 
-from soundfold.config.base import Kind
-from soundfold.config.system import Gmm
-from soundfold.models.diagonal_em import fit_diagonal
-from soundfold.models.fitted import Weights
-from soundfold.models.gaussians import Mixture
+from soundfold.config.base import Amount, Count, Positive
+from soundfold.core.kinds import Kind
+from soundfold.core.machine import Cost
+from soundfold.core.progress import progress
+from soundfold.models.learner import Fitted, Learner, Weights
+from soundfold.models.scorer import Scorer, frame_scorer
 from soundfold.models.training_set import TrainingSet
-from soundfold.progress import progress
+
+UNSEEN_LOG_LIKELIHOOD = -1e4
+PARAMETERS = ("weights", "means", "covariances")
+START_FRAMES_PER_COMPONENT = 1000
+FEWEST_FLOAT32_FRAMES = 30_000
+SMALLEST_FLOAT32_VARIANCE = 1e-4  # narrower components, as on digital silence, need float64
 
 
-def margin(settings: Gmm) -> int:
-    return 0
+class Gmm(Learner):
+    type: Literal["gmm"] = "gmm"
+    components: Annotated[int, Field(ge=1, le=4096)] = 16
+    covariance: Literal["diag", "spherical", "full"] = "diag"
+    iterations: Count = 40
+    tolerance: Amount = 0.001
+    variance_floor: Positive = 1e-6
+    starts: Count = 1
 
+    def fit(self, training: TrainingSet, validation: TrainingSet, kind: Kind) -> Weights:
+        states = (1,) if kind.exclusive else (1, 0)
+        wanted = list(itertools.product(range(training.targets.shape[1]), states))
+        arrays: dict[str, np.ndarray] = {}
+        for index, (column, state) in enumerate(progress(wanted, len(wanted), "mixtures")):
+            frames = training.frames[training.targets[:, column] == state]
+            if len(frames) > 1:
+                mixture = self._mixture_of(frames)
+                arrays |= {f"{name}_{index}": getattr(mixture, f"{name}_") for name in PARAMETERS}
+        return Weights("mixtures", arrays, {"mixtures": len(wanted)})
 
-def fit(training: TrainingSet, validation: TrainingSet, settings: Gmm, kind: Kind) -> Weights:
-    wanted = [
-        (column, state)
-        for column in range(training.targets.shape[1])
-        for state in ((1, 0) if kind == "events" else (1,))
-    ]
-    arrays: dict[str, np.ndarray] = {}
-    for index, (column, state) in enumerate(progress(wanted, len(wanted), "mixtures")):
-        frames = training.frames[training.targets[:, column] == state]
-        if len(frames) > 1:
-            fit_one = fit_diagonal if settings.covariance == "diag" else _fit_other
-            mixture = fit_one(frames, min(settings.components, len(frames)), settings)
-            arrays |= {f"{name}_{index}": array for name, array in mixture._asdict().items()}
-    return Weights("mixtures", arrays, {"mixtures": len(wanted), "log": True})
+    def scorer(self, model: Fitted) -> Scorer:
+        mixtures = [self._restored(model.weights, index) for index in range(model.weights.facts["mixtures"])]
 
+        def score(frames: np.ndarray) -> np.ndarray:
+            values = model.normalizer.apply(frames).astype(np.float64)
+            unseen = np.full(len(frames), UNSEEN_LOG_LIKELIHOOD)
+            likelihoods = np.stack([each.score_samples(values) if each else unseen for each in mixtures], axis=1)
+            if model.kind.exclusive:
+                return scipy.special.log_softmax(likelihoods, axis=1).astype(np.float32)
+            ratios = likelihoods[:, 0::2] - likelihoods[:, 1::2]
+            return np.where([each is None for each in mixtures[0::2]], unseen[:, None], ratios).astype(np.float32)
 
-def _fit_other(frames: np.ndarray, components: int, settings: Gmm) -> Mixture:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.mixture import GaussianMixture
+        return frame_scorer(score, log=True)
 
-    mixture = GaussianMixture(
-        components,
-        covariance_type=settings.covariance,
-        tol=settings.tolerance,
-        reg_covar=settings.variance_floor,
-        max_iter=settings.iterations,
-        n_init=settings.starts,
-        random_state=settings.seed,
-    )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the limit on iterations is part of the recipe
-        mixture.fit(frames.astype(np.float64))
-    return Mixture(mixture.weights_, mixture.means_, mixture.covariances_)
+    def cost(self, frames: float, size: int, classes: int) -> Cost:
+        # scikit-learn works on all frames at once, and a class's negative mixture sees nearly all of them.
+        working = frames * (8 * size + 24 * size + 48 * self.components)
+        return Cost(400 + working / 2**20, 2 + frames * classes * self.iterations * self.starts * self.components / 2e7)
+
+    def _mixture_of(self, frames: np.ndarray) -> Any:
+        # float32 is nearly twice as fast, but may have to be done again. A variance that it rounds to zero raises.
+        if self.covariance != "full" and len(frames) >= FEWEST_FLOAT32_FRAMES:
+            with contextlib.suppress(ValueError):
+                if (mixture := self._fitted_to(frames)).covariances_.min() > SMALLEST_FLOAT32_VARIANCE:
+                    return mixture
+        return self._fitted_to(frames.astype(np.float64))
+
+    def _fitted_to(self, frames: np.ndarray) -> Any:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.mixture import GaussianMixture
+
+        mixture = GaussianMixture(
+            min(self.components, len(frames)),
+            covariance_type=self.covariance,
+            tol=self.tolerance,
+            reg_covar=self.variance_floor,
+            n_init=self.starts,
+            random_state=self.seed,
+        )
+        step = len(frames) // (START_FRAMES_PER_COMPONENT * self.components)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # the limit on iterations is part of the recipe
+            if step > 1 and self.starts == 1:  # k-means on all frames would take nearly as long as EM
+                mixture.set_params(max_iter=0, warm_start=True).fit(frames[::step])
+            return mixture.set_params(max_iter=self.iterations).fit(frames)
+
+    def _restored(self, weights: Weights, index: int) -> Any:
+        """The mixture with these parameters, or None for a class that training never saw."""
+        from sklearn.mixture import GaussianMixture
+
+        if f"weights_{index}" not in weights.arrays:
+            return None
+        shares, means, spread = (weights.arrays[f"{name}_{index}"].astype(np.float64) for name in PARAMETERS)
+        mixture = GaussianMixture(len(shares), covariance_type=self.covariance)
+        mixture.weights_, mixture.means_ = shares, means
+        full = self.covariance == "full"
+        mixture.precisions_cholesky_ = np.linalg.inv(np.linalg.cholesky(spread)).mT if full else spread**-0.5
+        return mixture

@@ -1,53 +1,74 @@
-"""The multilayer perceptron."""
+"""The multilayer perceptron. Keras trains it, and NumPy runs it."""
+
+import itertools
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
 import numpy as np
+import scipy
+from pydantic import Field
 
-from soundfold.config.base import Kind
-from soundfold.config.system import Mlp
-from soundfold.models.backend import keras, tf
-from soundfold.models.fitted import Weights
-from soundfold.models.frame_training import train_on_frames
-from soundfold.models.probability import outputs_for
+from soundfold.config.base import Share
+from soundfold.core.kinds import Kind
+from soundfold.core.machine import Cost
+from soundfold.models.learner import Fitted, FrameLearner, Weights
+from soundfold.models.scorer import Scorer, frame_scorer, outputs_for, probabilities_of
 from soundfold.models.training_set import TrainingSet
 
-DROPOUT_MASKS = 8192
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "relu": lambda values: np.maximum(values, 0),
+    "tanh": np.tanh,
+    "sigmoid": lambda values: scipy.special.expit(values),
+}
 
 
-class PooledDropout(keras.layers.Layer):
-    """Each frame draws one of many ready masks. A random number for every unit would cost a third of the time."""
+class Mlp(FrameLearner):
+    type: Literal["mlp"] = "mlp"
+    validation: Share = 0.1
+    hidden: tuple[Annotated[int, Field(ge=1, le=16384)], ...] = (50, 50)
+    activation: Literal["relu", "tanh", "sigmoid"] = "relu"
+    initializer: Literal["random_uniform", "glorot_uniform", "he_uniform"] = "random_uniform"
+    dropout: Share = 0.2
 
-    def __init__(self, rate: float, units: int, rng: np.random.Generator) -> None:
-        super().__init__()
-        self.masks = tf.constant((rng.random((DROPOUT_MASKS, units)) >= rate) / (1 - rate), tf.float32)
-        self.seeds = keras.random.SeedGenerator(int(rng.integers(2**31)))
+    def build(self, size: int, outputs: int) -> Any:
+        """A Keras model from `context` frames of `size` values to logits."""
+        from soundfold.models.networks.backend import keras
+        from soundfold.models.networks.frame_training import PooledDropout
 
-    def call(self, values: tf.Tensor, training: bool = False) -> tf.Tensor:
-        if not training:
-            return values
-        return values * tf.gather(self.masks, keras.random.randint(values.shape[:1], 0, DROPOUT_MASKS, seed=self.seeds))
+        keras.utils.set_random_seed(self.seed)
+        rng = np.random.default_rng(self.seed)
+        layers = [keras.Input((self.context, size)), keras.layers.Flatten()]
+        for units in self.hidden:
+            layers.append(keras.layers.Dense(units, self.activation, kernel_initializer=self.initializer))
+            if self.dropout:
+                layers.append(PooledDropout(self.dropout, units, rng))
+        return keras.Sequential([*layers, keras.layers.Dense(outputs, kernel_initializer=self.initializer)])
 
+    def fit(self, training: TrainingSet, validation: TrainingSet, kind: Kind) -> Weights:
+        from soundfold.models.networks.frame_training import train_on_frames
 
-def margin(settings: Mlp) -> int:
-    return settings.context // 2
+        network = self.build(training.frames.shape[1], outputs_for(training.targets.shape[1], kind))
+        facts = train_on_frames(network, training, validation, self, kind.exclusive)
+        arrays, values = dict[str, np.ndarray](), network.get_weights()
+        for layer, (kernel, bias) in enumerate(zip(values[0::2], values[1::2], strict=True)):
+            arrays |= {f"kernel_{layer}": kernel, f"bias_{layer}": bias}
+        return Weights("dense", arrays, facts)
 
+    def scorer(self, model: Fitted) -> Scorer:
+        arrays, activation = model.weights.arrays, ACTIVATIONS[self.activation]
+        *hidden, last = ((arrays[f"kernel_{layer}"], arrays[f"bias_{layer}"]) for layer in range(len(arrays) // 2))
 
-def build(settings: Mlp, size: int, outputs: int) -> keras.Model:
-    """From `settings.context` frames of `size` values to logits."""
-    keras.utils.set_random_seed(settings.seed)
-    rng = np.random.default_rng(settings.seed)
-    layers = [keras.Input((settings.context, size)), keras.layers.Flatten()]
-    for units in settings.hidden:
-        layers.append(keras.layers.Dense(units, settings.activation, kernel_initializer=settings.initializer))
-        if settings.dropout:
-            layers.append(PooledDropout(settings.dropout, units, rng))
-    return keras.Sequential([*layers, keras.layers.Dense(outputs, kernel_initializer=settings.initializer)])
+        def score(frames: np.ndarray) -> np.ndarray:
+            values = self.in_context(model, frames).reshape(len(frames), -1)
+            for kernel, bias in hidden:
+                values = activation(values @ kernel + bias)
+            return probabilities_of(values @ last[0] + last[1], model.kind)
 
+        return frame_scorer(score, reach=self.margin)
 
-def fit(training: TrainingSet, validation: TrainingSet, settings: Mlp, kind: Kind) -> Weights:
-    exclusive = kind != "events"
-    network = build(settings, training.frames.shape[1], outputs_for(training.targets.shape[1], exclusive))
-    facts = train_on_frames(network, training, validation, settings, exclusive)
-    arrays = {
-        f"{('kernel', 'bias')[index % 2]}_{index // 2}": array for index, array in enumerate(network.get_weights())
-    }
-    return Weights("dense", arrays, facts | {"activation": settings.activation})
+    def cost(self, frames: float, size: int, classes: int) -> Cost:
+        widths = (self.context * size, *self.hidden, classes)
+        weights = sum(inputs * outputs for inputs, outputs in itertools.pairwise(widths))
+        epochs = min(self.epochs, self.stop_after_epoch + 2 * self.patience) if self.stops_early else self.epochs
+        seconds = frames * epochs * (weights / 1.5e10 + 1e-4 / self.batch_size)
+        return Cost(1100 + frames * (4 * size + classes + 60) / 2**20, 8 + seconds)

@@ -1,20 +1,21 @@
-"""From events to a label for each frame."""
+"""From events to a label for each frame, and which frames may be trained on or scored."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from soundfold.config.base import Kind
-from soundfold.data.catalogue import Event, Recording
-from soundfold.features.clock import Clock
-from soundfold.models.reviewed import reviewed_frames
+from soundfold.core.clock import Clock
+from soundfold.core.kinds import Kind
+from soundfold.core.recordings import Event, Recording
+from soundfold.metrics.counts import Counts
+from soundfold.metrics.labels import confusion_matrix, count_labels, cross_entropy
 
 UNKNOWN = -1
 
 
 def frame_targets(recording: Recording, classes: Sequence[str], kind: Kind, clock: Clock, count: int) -> np.ndarray:
     """[frames, classes] of 1, 0 or UNKNOWN."""
-    if kind == "events":
+    if not kind.exclusive:
         targets = _event_roll(recording.events, classes, clock, count)
         targets[:, [not recording.reviewed_for(label) for label in classes]] = UNKNOWN
     else:
@@ -35,6 +36,20 @@ def frame_labels(
     return labels
 
 
+def count_frames(
+    recording: Recording, estimate: Iterable[Event], probabilities: np.ndarray, classes: Sequence[str], clock: Clock
+) -> tuple[Counts, np.ndarray]:
+    """Compare exclusive labels on the reviewed frames. Gives the counts, and the confusion matrix."""
+    count, seconds = len(probabilities), recording.audio.seconds
+    scored = np.flatnonzero(reviewed_frames(recording, clock, count))
+    truth, predicted = (
+        frame_labels(events, classes, clock, count, seconds)[scored] for events in (recording.events, estimate)
+    )
+    known = truth < probabilities.shape[1]  # alien data can hold classes that the model lacks
+    loss = cross_entropy(np.where(known, probabilities[scored, np.where(known, truth, 0)], 0))
+    return count_labels(truth, predicted, len(classes), loss=loss), confusion_matrix(truth, predicted, len(classes))
+
+
 def _event_roll(events: Sequence[Event], classes: Sequence[str], clock: Clock, count: int) -> np.ndarray:
     roll, index = np.zeros((count, len(classes)), np.int8), {label: number for number, label in enumerate(classes)}
     previous: dict[str, tuple[int, float]] = {}
@@ -48,3 +63,18 @@ def _event_roll(events: Sequence[Event], classes: Sequence[str], clock: Clock, c
             roll[first - 1, index[label]] = 0  # so that a quick repeat can be learnt as an event of its own
         previous[label] = first, max(offset, earlier_offset)
     return roll
+
+
+DRAWN_SHARE = 0.1
+
+
+def reviewed_frames(recording: Recording, clock: Clock, count: int) -> np.ndarray:
+    """Which of `count` frames have a known truth."""
+    mask = np.zeros(count, bool)
+    for start, stop in recording.reviewed:
+        first, end = clock.centred(start, stop)
+        mask[first : count if stop >= recording.audio.seconds else end] = True
+    if recording.sample != "all":
+        drawn = np.random.default_rng(int(recording.audio.digest, 16)).random(count) < DRAWN_SHARE
+        mask &= drawn if recording.sample == "drawn" else ~drawn
+    return mask

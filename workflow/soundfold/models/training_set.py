@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from soundfold.config.base import Kind
-from soundfold.data.catalogue import Recording
-from soundfold.features.clock import Clock
-from soundfold.features.store import stored_features
+from soundfold.core.clock import Clock
+from soundfold.core.kinds import Kind
+from soundfold.core.progress import log, progress
+from soundfold.core.recordings import Recording
+from soundfold.features.store import FeatureStore
 from soundfold.models.normalizer import Normalizer
 from soundfold.models.targets import UNKNOWN, frame_targets
-from soundfold.progress import log, progress
 
 PIECE_FRAMES = 1024
 
@@ -26,6 +26,7 @@ class TrainingSet(NamedTuple):
 
     @property
     def labelled(self) -> np.ndarray:
+        """The rows that have a known target."""
         return np.flatnonzero((self.targets != UNKNOWN).any(axis=1))
 
 
@@ -37,13 +38,20 @@ class Piece(NamedTuple):
 
 
 class Loader(NamedTuple):
-    folder: str
+    """Reads the training sets of one model."""
+
+    store: FeatureStore
     normalizer: Normalizer
     classes: Sequence[str]
     kind: Kind
-    clock: Clock
+
+    @property
+    def clock(self) -> Clock:
+        """The time that each frame stands for."""
+        return self.store.extractor.clock
 
     def load(self, recordings: list[Recording], *, margin: int, megabytes: float, seed: int) -> TrainingSet:
+        """Normalised frames and their targets, with `margin` frames of context. Past `megabytes`, a seeded sample."""
         size = len(self.normalizer.mean)
         budget = int(megabytes * 2**20 / (4 * size + len(self.classes)))
         pieces = [piece for index, recording in enumerate(recordings) for piece in self._pieces(index, recording)]
@@ -52,7 +60,7 @@ class Loader(NamedTuple):
         frames, targets = _aligned_zeros(total, size), np.full((total, len(self.classes)), UNKNOWN, np.int8)
         stretches, row, current = [], 0, -1
         for index, start, stop, _ in progress(pieces, len(pieces), "stretches read"):
-            with stored_features(self.folder, recordings[index].audio) as stored:
+            with self.store.frames(recordings[index].audio) as stored:
                 count = len(stored)
                 if index != current:
                     current, own = index, frame_targets(recordings[index], self.classes, self.kind, self.clock, count)

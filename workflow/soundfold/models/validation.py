@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from soundfold.data.catalogue import Recording, Span
-from soundfold.data.reviewed import reviewed_events
-from soundfold.data.spans import intersection, length, time_at_share, union, without
-from soundfold.digests import digest
+from soundfold.core.digests import digest
+from soundfold.core.recordings import Recording, reviewed_events
+from soundfold.core.spans import Span, intersection, length, time_at_share, union, without
 
 GAP_SECONDS = 1.0
 SHORT_BLOCK_SECONDS = 2.0  # shorter ones would leave only fragments on both sides

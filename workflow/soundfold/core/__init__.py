@@ -1,0 +1,1 @@
+"""What every layer speaks of: kinds, recordings, time, errors and files."""

@@ -1,0 +1,35 @@
+"""Short names for content: of values and of files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import xxhash
+
+
+def digest(*parts: object) -> str:
+    """`parts` are plain values, or tuples, lists, dicts and settings made of them."""
+    return xxhash.xxh3_128_hexdigest(ascii(parts).encode())[:24]
+
+
+def row_digests(rows: Iterable[object]) -> list[int]:
+    """A number for each row, so that many selections of them can be digested cheaply."""
+    return [xxhash.xxh3_64_intdigest(ascii(row).encode()) for row in rows]
+
+
+def bytes_digest(content: bytes) -> str:
+    """A digest of `content` as it is."""
+    return xxhash.xxh3_128_hexdigest(content)[:24]
+
+
+def file_digest(path: str | Path) -> str:
+    """Of a file's bytes."""
+    state = xxhash.xxh3_128()
+    with open(path, "rb", buffering=0) as file:
+        while chunk := file.read(2**18):
+            state.update(chunk)
+    return state.hexdigest()[:24]
+
+
+def audio_digest(content: str, channel: int | None) -> str:
+    """Of one channel of a file, or without `channel` of their mean."""
+    return digest(content, channel) if channel else content

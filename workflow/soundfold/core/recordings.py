@@ -1,0 +1,116 @@
+"""Recordings with their events: what every source of data yields, and all that later stages know of it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, NamedTuple
+
+from soundfold.core.kinds import Kind
+from soundfold.core.spans import Span, length, parts_inside
+
+TRAIN, TEST = "train", "test"
+
+
+class Event(NamedTuple):
+    onset: float
+    offset: float
+    label: str
+
+
+class Audio(NamedTuple):
+    path: str
+    digest: str
+    seconds: float
+    rate: int
+    channel: int | None = None
+    recipe: dict[str, Any] | None = None  # how to render it, if the workflow makes it
+
+
+class Recording(NamedTuple):
+    """A file, or with time-block folds one block of it. A clip has one event, as long as itself."""
+
+    name: str
+    audio: Audio
+    group: str
+    fold: str
+    events: tuple[Event, ...]
+    reviewed: tuple[Span, ...]  # sorted and apart; outside them nothing is trained on or scored
+    classes: tuple[str, ...] | None = None  # what it was reviewed for; None is every class
+    block: Span | None = None
+    sample: Literal["all", "kept", "drawn"] = "all"  # its frames in the leaky random-frame protocol
+
+    @property
+    def label(self) -> str:
+        """A clip's one label."""
+        return self.events[0].label
+
+    def reviewed_for(self, label: str) -> bool:
+        """Whether the lack of an event of this class means that there is none."""
+        return self.classes is None or label in self.classes
+
+    def seen_for(self, classes: Sequence[str]) -> "Recording":
+        """As a model of `classes` sees it."""
+        return self._replace(
+            events=tuple(event for event in self.events if event.label in classes),
+            classes=tuple(filter(self.reviewed_for, classes)),
+        )
+
+    @classmethod
+    def from_json(cls, values: list[Any]) -> "Recording":
+        """The inverse of writing it as a JSON list."""
+        name, audio, group, fold, events, reviewed, classes, block, sample = values
+        return cls(
+            name,
+            Audio(*audio),
+            group,
+            fold,
+            tuple(Event(*event) for event in events),
+            tuple(map(tuple, reviewed)),
+            None if classes is None else tuple(classes),
+            block and tuple(block),
+            sample,
+        )
+
+
+def whole(name: str, audio: Audio, events: Iterable[Event], *, group: str = "", fold: str = "") -> Recording:
+    """A recording reviewed from start to end, for every class."""
+    return Recording(name, audio, group or name, fold, tuple(events), ((0.0, audio.seconds),))
+
+
+def natural_order(name: str) -> tuple[int, str]:
+    """Fold 10 comes after fold 9."""
+    return len(name) if name.isdigit() else 0, name
+
+
+class Catalogue(NamedTuple):
+    dataset: str
+    kind: Kind
+    classes: tuple[str, ...]  # for segments, the background comes first
+    recordings: list[Recording]
+    notices: list[str]
+    caveats: list[str]  # reasons to trust the scores less
+
+    @property
+    def folds(self) -> list[str]:
+        """The folds that are held out in turn."""
+        names = {recording.fold for recording in self.recordings} - {TRAIN}
+        return sorted(names, key=natural_order)
+
+
+def reviewed_events(events: Iterable[Event], recording: Recording) -> list[Event]:
+    """Cut to the reviewed spans and classes."""
+    own = [event for event in events if recording.reviewed_for(event.label)]
+    if recording.reviewed == ((0.0, recording.audio.seconds),):
+        return own
+    return [
+        Event(*part, label) for onset, offset, label in own for part in parts_inside(onset, offset, recording.reviewed)
+    ]
+
+
+def class_seconds(recording: Recording, *, background: str | None = None) -> dict[str, float]:
+    """The reviewed time of each class. A `background` gets the rest."""
+    seconds: dict[str, float] = defaultdict(float)
+    for onset, offset, label in reviewed_events(recording.events, recording):
+        seconds[label] += offset - onset
+    if background is not None:
+        seconds[background] = max(0.0, length(recording.reviewed) - sum(seconds.values()))
+    return dict(seconds)

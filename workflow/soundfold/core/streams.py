@@ -1,0 +1,61 @@
+"""Tools that make work on a stream of blocks equal one pass over the whole."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+WORK_PER_OVERLAP = 8  # rows near a seam are computed twice, so seams are kept well apart
+
+
+def locally(
+    blocks: Iterable[np.ndarray], function: Callable[[np.ndarray], np.ndarray], *, reach: int, step: int = 1
+) -> Iterator[np.ndarray]:
+    """Apply a function that maps rows to as many rows, each from its neighbours within `reach`.
+
+    The function sees the true ends of the stream, so it treats them as it would in one pass.
+    Each call starts at a multiple of `step` rows, for functions that stride.
+    """
+    reach += -reach % step
+    held: np.ndarray | None = None
+    done = 0  # rows at the start of `held` that are there as context only
+    for block in blocks:
+        if held is not None and (ready := (len(held) - reach) // step * step) > done + WORK_PER_OVERLAP * reach:
+            yield function(held)[done:ready]
+            held, done = held[ready - reach :], reach
+        held = block if held is None else np.concatenate([held, block])
+    if held is not None and len(held) > done:
+        yield function(held)[done:]
+
+
+def mirrored(blocks: Iterable[np.ndarray], before: int, after: int) -> Iterator[np.ndarray]:
+    """The samples, with a reflection at each end that does not repeat the edge sample."""
+    stream, enough = iter(blocks), max(before, after) + 1
+    held = np.zeros(0, np.float32)
+    while len(held) < enough and (block := next(stream, None)) is not None:
+        held = np.concatenate([held, block]) if len(held) else block
+    if len(held) < enough:
+        yield np.pad(held, (before, after), "reflect")
+        return
+    yield held[before:0:-1]
+    yield held
+    for block in stream:
+        yield block
+        held = np.concatenate([held[-enough:], block[-enough:]]) if len(block) < enough else block
+    yield held[-2 : -after - 2 : -1]
+
+
+def overlapping(blocks: Iterable[np.ndarray], *, size: int, hop: int, most: int | None = None) -> Iterator[np.ndarray]:
+    """Stretches of the samples that each hold up to `most` whole windows. Together they hold every window once."""
+    held = np.zeros(0, np.float32)
+    for block in blocks:
+        held = np.concatenate([held, block])
+        while len(held) >= size:
+            count = min((len(held) - size) // hop + 1, most or len(held))
+            yield held[: (count - 1) * hop + size]
+            held = held[count * hop :]
+
+
+def windows(blocks: Iterable[np.ndarray], *, size: int, hop: int) -> Iterator[np.ndarray]:
+    """Every whole window of the samples, as read-only views [frames, size]."""
+    for stretch in overlapping(blocks, size=size, hop=hop):
+        yield np.lib.stride_tricks.sliding_window_view(stretch, size)[::hop]

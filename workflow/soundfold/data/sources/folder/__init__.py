@@ -1,0 +1,1 @@
+"""A user's folder of recordings, tables and annotation files."""

@@ -1,0 +1,181 @@
+"""A user's folder as a source of recordings."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from soundfold.config.task import Data, Task
+from soundfold.core.errors import Findings, InputError, some
+from soundfold.core.kinds import Kind
+from soundfold.core.recordings import TEST, Audio, Event, Recording, whole
+from soundfold.core.spans import Span, union
+from soundfold.data.labels import tidy_labels
+from soundfold.data.sources.folder.contents import Folder
+from soundfold.data.sources.folder.file_table import (
+    Entry,
+    entries_from_layout,
+    find_file_table,
+    folder_labels,
+    group_of,
+    read_file_table,
+)
+from soundfold.data.sources.folder.labelling import Labelling, gather
+from soundfold.io.identity import identify
+from soundfold.io.marks import Mark
+
+# Decoders disagree about an MP3's length by a few frames, and annotators drag past the end.
+OVERRUN_SECONDS = 0.2
+
+
+class Listing(NamedTuple):
+    """A folder's recordings, labelled or not, as its table of files or else its layout describes them."""
+
+    folder: Folder
+    table: Path | None
+    entries: dict[str, Entry]
+
+
+def own_recordings(root: Path, kind: Kind, data: Data, cache: Path | None, findings: Findings) -> list[Recording]:
+    """The labelled recordings under `root`."""
+    return recordings_of(listed_files(root, kind, data, findings), kind, data, cache, findings)
+
+
+def listed_files(root: Path, kind: Kind, data: Data, findings: Findings) -> Listing:
+    """The folder's recordings, with what its files table or subfolders say of each."""
+    folder = Folder(root, data.annotations)
+    if outputs := [path for path in folder.outputs if path != data.corrections]:
+        findings.notices.append(
+            f"Passed over, as they hold soundfold's own output: {some(map(str, outputs))}. To train on a label file "
+            "from there, correct it and put it beside its audio."
+        )
+    table = find_file_table(folder, data, for_clips=not kind.timed)
+    entries = read_file_table(table, folder, data, findings) if table else entries_from_layout(folder)
+    if not entries and not findings.problems:
+        raise InputError(f"{table or root}: no audio files here. Check data.root.")
+    if table and (unlisted := [name for name in folder.audio if name not in entries]):
+        findings.notices.append(
+            f"{len(unlisted)} audio file(s) are not in {table.name} and left out: {some(unlisted)}."
+        )
+    if (not kind.timed or data.labels == "file") and not any(entry.label for entry in entries.values()):
+        labels = folder_labels(list(entries))
+        flat = root.name if kind.timed and not any(labels.values()) else ""
+        entries = {name: entries[name]._replace(label=label or flat) for name, label in labels.items()}
+    return Listing(folder, table, entries)
+
+
+def recordings_of(listing: Listing, kind: Kind, data: Data, cache: Path | None, findings: Findings) -> list[Recording]:
+    """The listed files with their audio identified and their labels read."""
+    folder, table, entries = listing
+    if not kind.timed:
+        labellings = {name: Labelling() for name, entry in entries.items() if entry.label}
+    else:
+        labellings = gather(folder, data, entries if table else None, findings)
+        if not table:
+            entries = {name: Entry(folder.audio[name]) for name in labellings} | entries
+        if data.unlabelled == "negative":
+            labellings = {name: Labelling() for name in entries} | labellings
+    if (skipped := [name for name in entries if name not in labellings]) and not findings.problems:
+        remedy = " If they hold no events, set data.unlabelled to negative." if kind.timed else ""
+        findings.notices.append(
+            f"{len(skipped)} audio file(s) have no labels and are left out: {some(skipped)}.{remedy}"
+        )
+
+    names = sorted(entries.keys() & labellings.keys())
+    audio = identify((folder.audio[name] for name in names), cache, findings, channel=data.channel)
+    _check_blank_labels([mark for name in names for mark in labellings[name].marks], data, findings)
+    recordings = []
+    for name in names:
+        with findings.collecting():
+            if sound := audio.get(folder.audio[name]):
+                recordings.append(_recording(name, sound, entries[name], labellings[name], kind, data))
+    return recordings
+
+
+def _recording(name: str, audio: Audio, entry: Entry, labelling: Labelling, kind: Kind, data: Data) -> Recording:
+    if late := [mark for mark in labelling.marks + labelling.reviewed if _is_late(mark, audio)]:
+        raise InputError(*(_past_the_end(mark, name, audio) for mark in late))
+    if not kind.timed:
+        events = [Event(0.0, audio.seconds, entry.label)]
+    else:
+        events = [Event(*_clipped(mark[2:4], audio), _label(mark, entry, data)) for mark in labelling.marks]
+    start, end = labelling.covers or (0.0, audio.seconds)
+    covered = (max(start, 0.0), end if end < audio.seconds - OVERRUN_SECONDS else audio.seconds)
+    reviewed = union(_clipped(mark[2:4], audio) for mark in labelling.reviewed) if labelling.reviewed else (covered,)
+    return Recording(
+        name,
+        audio,
+        group_of(name, entry, data),
+        entry.fold,
+        tuple(events),
+        reviewed,
+        None if kind.exclusive else entry.classes,
+    )
+
+
+def _label(mark: Mark, entry: Entry, data: Data) -> str:
+    """The label map can drop marks by their own text, such as `sil`, even where that text is not the class."""
+    if data.labels == "text":
+        return mark.label or ("" if "" in data.label_map else data.foreground)
+    if data.label_map.get(mark.label, "") is None:
+        return mark.label
+    if data.labels == "file" and not entry.label:
+        raise InputError(
+            f"{entry.place}: the file has no label. Put it in its class's folder, or label it in files.tsv."
+        )
+    return entry.label if data.labels == "file" else data.foreground
+
+
+def checked_span(mark: Mark, name: str, audio: Audio) -> Span:
+    """A mark's onset and offset within the audio. One that lies past the end is refused."""
+    if _is_late(mark, audio):
+        raise InputError(_past_the_end(mark, name, audio))
+    return _clipped(mark[2:4], audio)
+
+
+def _is_late(mark: Mark, audio: Audio) -> bool:
+    return (mark.offset if math.isfinite(mark.offset) else mark.onset) > audio.seconds + OVERRUN_SECONDS
+
+
+def _past_the_end(mark: Mark, name: str, audio: Audio) -> str:
+    return (
+        f"{mark.place}: {mark.onset:g}-{mark.offset:g} s runs past the end of {name} ({audio.seconds:.2f} s). "
+        "Are the times in seconds, and is the audio whole?"
+    )
+
+
+def _clipped(span: Span, audio: Audio) -> Span:
+    return min(span[0], audio.seconds), min(span[1], audio.seconds)
+
+
+def _check_blank_labels(marks: list[Mark], data: Data, findings: Findings) -> None:
+    if data.labels == "text" and "" not in data.label_map and any(mark.label for mark in marks):
+        remedy = "Label it, or say what blank means in data.label_map: {'': some_class}, or {'': null} to ignore it."
+        findings.problems += [f"{mark.place}: this event has no label. {remedy}" for mark in marks if not mark.label]
+
+
+OWN_TO_THE_TASK = ("files", "events", "reviewed", "annotations", "group_pattern", "group_column")
+
+
+def alien_recordings(task: Task, root: Path, classes: Sequence[str], cache: Path | None) -> list[Recording]:
+    """Labels are read as the task's are. A recording without any has no reviewed span."""
+    findings = Findings()
+    data = task.data.model_copy(update=dict.fromkeys(OWN_TO_THE_TASK) | {"unlabelled": "skip"})
+    labelled = tidy_labels(own_recordings(root, task.kind, data, cache, findings), task.kind, data, findings)
+    paths = Folder(root).audio
+    for recording in labelled:
+        paths.pop(recording.name, None)
+    audio = identify(paths.values(), cache, findings, channel=data.channel)
+    findings.raise_problems()
+
+    spelling = {} if data.case_sensitive else {label.casefold(): label for label in classes}
+    respelt = [
+        each._replace(
+            events=tuple(
+                event._replace(label=spelling.get(event.label.casefold(), event.label)) for event in each.events
+            )
+        )
+        for each in labelled
+    ]
+    unlabelled = [whole(name, audio[path], ())._replace(reviewed=()) for name, path in paths.items()]
+    return [each._replace(fold=TEST) for each in (*respelt, *unlabelled)]

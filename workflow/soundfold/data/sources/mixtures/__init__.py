@@ -1,0 +1,1 @@
+"""Isolated events laid over backgrounds."""

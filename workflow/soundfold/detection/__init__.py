@@ -1,1 +1,0 @@
-"""Running a model bundle over new recordings."""

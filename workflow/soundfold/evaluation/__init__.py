@@ -1,0 +1,1 @@
+"""From held-out predictions to result tables and the report."""

@@ -1,0 +1,107 @@
+"""Which measures each kind of task gets, from its held-out predictions and scores."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from soundfold.config.decision import Tuning
+from soundfold.config.task import Scoring
+from soundfold.core.clock import Clock
+from soundfold.core.kinds import Kind
+from soundfold.core.recordings import Event, Recording, class_seconds, reviewed_events
+from soundfold.core.spans import length
+from soundfold.inference.decisions import Rules
+from soundfold.metrics.counts import Counts, class_mean, ratio
+from soundfold.metrics.labels import frame_ratios, label_details, stacked
+from soundfold.metrics.measures import Measure, clip_measure, event_measures
+from soundfold.models.scores import open_scores
+from soundfold.models.targets import count_frames
+
+BASELINE = "largest_class"
+BASELINE_CLOCK = Clock(rate=100, hop=1)
+
+
+class HeldOut(NamedTuple):
+    """What one system made of the held-out recordings."""
+
+    predictions: Path
+    scores: dict[str, list[Path]]  # by fold
+    rules: dict[str, Rules]  # by fold
+    target: Tuning | None  # if it was tuned for a precision or a false-alarm rate
+
+
+def measures_of(
+    kind: Kind,
+    recordings: Sequence[Recording],
+    estimates: Sequence[Sequence[Event]],
+    scores: dict[str, list[Path]],
+    classes: Sequence[str],
+    scoring: Scoring,
+) -> list[Measure]:
+    """`estimates` has one list for each recording; `scores` names each fold's score files."""
+    if kind.exclusive and not kind.timed:
+        predicted = [events[0].label if events else None for events in estimates]
+        return [clip_measure([recording.label for recording in recordings], predicted, classes)]
+    if kind.exclusive:
+        return [frame_measure(recordings, estimates, scores, classes)]
+    if not kind.timed:
+        raise NotImplementedError(f"There are no metrics for {kind.name}.")
+    references = [reviewed_events(recording.events, recording) for recording in recordings]
+    events, segments = event_measures(references, list(map(reviewed_events, estimates, recordings)), classes, scoring)
+    return [events, segments, _false_alarm_measure(events.counts, recordings, classes)]
+
+
+def _false_alarm_measure(events: Counts, recordings: Sequence[Recording], classes: Sequence[str]) -> Measure:
+    """Detections that match no event, over the hours that were reviewed for each class, with events or without."""
+    hours = np.array([length(each.reviewed) / 3600 for each in recordings])[:, None] * np.ones(len(classes))
+    for row, recording in enumerate(recordings):
+        if recording.classes is not None:
+            hours[row] *= list(map(recording.reviewed_for, classes))
+    counts = events._replace(references=hours)
+
+    def by_class(totals: Counts) -> dict[str, np.ndarray]:
+        return {"false_alarms_per_hour": ratio(totals.detections - totals.hits, totals.references)}
+
+    return Measure(
+        "", counts, lambda totals: {name: class_mean(rates) for name, rates in by_class(totals).items()}, by_class
+    )
+
+
+def frame_measure(
+    recordings: Sequence[Recording],
+    estimates: Sequence[Iterable[Event]],
+    scores: dict[str, list[Path]],
+    classes: Sequence[str],
+) -> Measure:
+    """On the system's own frames: accuracy from its decisions, loss from its scores."""
+    rows, confusion = {}, np.zeros((len(classes), len(classes)), np.intp)
+    for fold, (path,) in scores.items():
+        with open_scores(path) as stored:
+            clock = stored.layout.clock
+            for index, recording in enumerate(recordings):
+                if recording.fold == fold:
+                    probabilities = stored.layout.probabilities(stored.whole(recording.audio))
+                    rows[index], pairs = count_frames(recording, estimates[index], probabilities, classes, clock)
+                    confusion += pairs
+    return Measure("frame_", stacked([rows[index] for index in sorted(rows)]), frame_ratios, label_details, confusion)
+
+
+def largest_class_measure(tested: Sequence[Recording], classes: Sequence[str]) -> Measure:
+    """The best constant answer on the scored data, with the class shares as its probabilities.
+
+    It is a bar to clear, not a system. Taken from each fold's training data it would flatter: holding
+    out a singer's song makes another singer the largest class, and that answer is always wrong.
+    """
+    seconds: Counter[str] = Counter()
+    for recording in tested:
+        seconds.update(class_seconds(recording, background=classes[0]))
+    shares, rows = np.array([seconds[label] for label in classes]) / seconds.total(), []
+    for recording in tested:
+        duration = recording.audio.seconds
+        probabilities = np.broadcast_to(shares, (max(1, round(BASELINE_CLOCK.frames_in(duration))), len(classes)))
+        always = [Event(0.0, duration, classes[shares.argmax()])]
+        rows.append(count_frames(recording, always, probabilities, classes, BASELINE_CLOCK)[0])
+    return Measure("frame_", stacked(rows), frame_ratios, label_details)

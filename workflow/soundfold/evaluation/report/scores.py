@@ -1,0 +1,99 @@
+"""The metric tables, read back for the report."""
+
+import math
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from soundfold.config.task import Scoring
+from soundfold.core.kinds import Kind
+from soundfold.evaluation.measures import BASELINE
+from soundfold.evaluation.tables import read_frame
+
+MOST_SYSTEMS_DRAWN = 6
+TITLES = {
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "f1": "F",
+    "event_error_rate": "Event error rate",
+    "event_f1": "Event F",
+    "segment_error_rate": "Segment error rate",
+    "segment_f1": "Segment F",
+    "frame_f1": "Frame F",
+    "psds1": "PSDS 1",
+    "psds2": "PSDS 2",
+}
+
+
+class Value(NamedTuple):
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+
+    @property
+    def has_interval(self) -> bool:
+        """Whether an interval could be computed."""
+        return not math.isnan(self.low)
+
+
+class Difference(NamedTuple):
+    other: str
+    value: Value
+
+    @property
+    def is_real(self) -> bool:
+        """Whether its interval leaves out zero."""
+        return self.value.low > 0 or self.value.high < 0
+
+
+def title(metric: str) -> str:
+    """A metric's name in words."""
+    return TITLES.get(metric, metric.replace("_", " ").capitalize())
+
+
+def lower_is_better(metric: str) -> bool:
+    """True of errors, losses and false alarms."""
+    return any(word in metric for word in ("error", "loss", "false"))
+
+
+class Scores:
+    def __init__(self, folder: Path, kind: Kind, scoring: Scoring) -> None:
+        self.folder, self.headline = folder, kind.headline.format(scoring.headline)
+        table = self.table("metrics.tsv")
+        self.overall: dict[str, dict[str, Value]] = defaultdict(dict)
+        for row in table.itertuples():
+            self.overall[row.system][row.metric] = Value(row.value, row.ci_low, row.ci_high)
+        self.metrics = list(dict.fromkeys([self.headline, *table["metric"]]))
+        leading = table[table["metric"] == self.headline].fillna({"value": 0})
+        self.ranked = leading.sort_values("value", ascending=False, kind="stable")["system"].tolist()
+        self.drawn = [system for system in self.ranked if system != BASELINE][:MOST_SYSTEMS_DRAWN]
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the metric tables."""
+        return read_frame(self.folder / name)
+
+    def by(self, what: str) -> dict[str, dict[str, dict[str, float]]]:
+        """By metric, then class, fold or group, then system."""
+        return {
+            metric: rows.pivot(index=what, columns="system", values="value").loc[rows[what].unique()].to_dict("index")
+            for metric, rows in self.table(f"metrics_by_{what}.tsv").groupby("metric")
+        }
+
+    def lead_of_the_best(self) -> list[Difference]:
+        """Over each other system, in the headline metric."""
+        best, leads, table = self.ranked[0], {}, self.table("comparison.tsv")
+        for row in table[table["metric"] == self.headline].itertuples():
+            if row.system == best:
+                leads[row.versus] = Value(row.difference, row.ci_low, row.ci_high)
+            elif row.versus == best:
+                leads[row.system] = Value(-row.difference, -row.ci_high, -row.ci_low)
+        return [Difference(other, leads[other]) for other in self.ranked[1:]]
+
+    def best_in(self, metric: str) -> float:
+        """The best value of a metric among the systems."""
+        values = [
+            value for own in self.overall.values() if metric in own and not math.isnan(value := own[metric].value)
+        ]
+        return (min if lower_is_better(metric) else max)(values, default=math.nan)

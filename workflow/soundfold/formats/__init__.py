@@ -1,1 +1,0 @@
-"""Tables and annotation files, as people save them."""

@@ -1,0 +1,115 @@
+"""The model bundle: a folder with all that it takes to go from audio to detections."""
+
+import numbers
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from soundfold.config.base import HIGHEST_RATE, LOWEST_RATE
+from soundfold.core.errors import InputError
+from soundfold.core.machine import reuse_freed_memory
+from soundfold.core.progress import Pace, duration, log
+from soundfold.inference.decisions import Detection, decide, within
+from soundfold.inference.manifest import damaged, read_manifest, weights_file
+from soundfold.io.audio import BLOCK_SAMPLES, mono, read_blocks, resampled
+from soundfold.io.audio import sample_rate as rate_of
+from soundfold.models.learner import Fitted
+from soundfold.models.scorer import side_by_side
+from soundfold.models.scores import ScoreLayout
+
+LARGEST_SAMPLE = 100  # 40 dB over full scale, which a float recorder may reach
+UNMEASURED_SHARE = 2 / 3  # of its band, which a bundle of format 1 is taken to need
+
+
+class Bundle:
+    """`soundfold.load` gives one. Times are in seconds."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.manifest = manifest = read_manifest(Path(folder))
+        self.features = manifest.system.features
+        try:
+            parts = [Fitted.load(Path(folder, weights_file(index))) for index in range(manifest.parts)]
+        except (InputError, OSError, KeyError, ValueError):
+            raise damaged(Path(folder), "its weights cannot be read") from None
+        # Format 1 has no checksums, but its weights know what they were trained for.
+        if (
+            tuple(label for part in parts for label in part.classes) != manifest.classes
+            or manifest.decisions.keys() != set(manifest.classes)
+            or {(part.kind, len(part.normalizer.mean)) for part in parts} != {(manifest.kind, self.features.size)}
+        ):
+            raise damaged(Path(folder), "model.json does not describe its weights")
+        self.scorer = side_by_side([manifest.system.model.scorer(part) for part in parts])
+        self.layout = ScoreLayout(manifest.classes, manifest.kind, self.scorer.log, self.features.clock)
+        self.rules = [manifest.decisions[label] for label in self.classes]
+        self._filters = self.features.filters() if parts[0].filters is None else parts[0].filters
+        reuse_freed_memory()
+
+    @property
+    def lowest_rate(self) -> float:
+        """Audio at a lower sample rate lacks a band that the model needs."""
+        return self.manifest.lowest_rate or UNMEASURED_SHARE * 2 * self.features.top_hz
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The labels, in the order of the columns of `scores`."""
+        return self.manifest.classes
+
+    def predict(self, audio: str | Path | np.ndarray, sample_rate: int | None = None) -> list[Detection]:
+        """From a file, or an array of [samples] or [samples, channels] at `sample_rate`, by default the model's."""
+        return self.analyse(audio, sample_rate)[0]
+
+    def scores(self, audio: str | Path | np.ndarray, sample_rate: int | None = None) -> np.ndarray:
+        """[frames, classes] of probabilities. Frame t starts at `layout.clock.time(t)`."""
+        return self.layout.probabilities(np.concatenate(list(self.score_blocks(audio, sample_rate))))
+
+    def score_blocks(self, audio: str | Path | np.ndarray, sample_rate: int | None = None) -> Iterator[np.ndarray]:
+        """The model's own scores, which `layout` describes, in blocks."""
+        return self._scored(self._samples(audio, sample_rate))
+
+    def analyse(self, audio: str | Path | np.ndarray, sample_rate: int | None = None) -> tuple[list[Detection], float]:
+        """The detections, and the length of the audio."""
+        samples, pace = 0, Pace()
+
+        def counted() -> Iterator[np.ndarray]:
+            nonlocal samples
+            for block in self._samples(audio, sample_rate):
+                samples += len(block)
+                if pace.due():
+                    name = "array" if isinstance(audio, np.ndarray) else audio
+                    log.info(f"{name}: {duration(samples / self.features.sample_rate)} analysed")
+                yield block
+
+        detections = decide(self._scored(counted()), self.layout, self.rules)
+        seconds = samples / self.features.sample_rate
+        return within(detections, (0.0, seconds)), seconds
+
+    def _scored(self, samples: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        return self.scorer.score(self.features.extract(samples, self._filters))
+
+    def _samples(self, audio: str | Path | np.ndarray, sample_rate: int | None) -> Iterator[np.ndarray]:
+        rate, channel = self.features.sample_rate, self.manifest.channel
+        if isinstance(audio, str | Path):
+            self._check_band(rate_of(audio), audio)
+            return read_blocks(audio, rate=rate, channel=channel)
+        given = rate if sample_rate is None else sample_rate
+        if not isinstance(given, numbers.Real) or not LOWEST_RATE <= given <= HIGHEST_RATE:
+            raise InputError(f"Expected a sample_rate from {LOWEST_RATE} to {HIGHEST_RATE:,} Hz, not {given!r}.")
+        self._check_band(given, "The array")
+        array = np.asarray(audio)
+        array = array[:, None] if array.ndim == 1 else array
+        if array.ndim != 2 or not 0 < array.shape[1] <= len(array):
+            raise InputError(f"Expected audio of [samples] or [samples, channels], not of shape {np.shape(audio)}.")
+        scaled = array.dtype.kind == "f" and -LARGEST_SAMPLE <= array.min() <= array.max() <= LARGEST_SAMPLE
+        if not (scaled or array.dtype in (np.int16, np.int32)):
+            raise InputError("Expected finite samples: floats with 1 as full scale, int16 or int32.")
+        blocks = (array[start : start + BLOCK_SAMPLES] for start in range(0, len(array), BLOCK_SAMPLES))
+        return resampled((mono(block, channel, "The array") for block in blocks), given, rate)
+
+    def _check_band(self, rate: float, name: str | Path) -> None:
+        if rate < self.lowest_rate:
+            raise InputError(
+                f"{name}: at {rate:,g} Hz it holds no sound above {rate / 2:,g} Hz, and this model needs the band up "
+                f"to {self.lowest_rate / 2:,.0f} Hz. Use the original recording, or train a model with "
+                f"features.sample_rate: {rate:g}."
+            )

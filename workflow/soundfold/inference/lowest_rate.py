@@ -1,0 +1,58 @@
+"""The lowest sample rate at which a model still works, found by playing it some training audio at lower ones."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from soundfold.core.recordings import Event, Recording, reviewed_events
+from soundfold.core.spans import Span
+from soundfold.core.turns import in_turns
+from soundfold.features.extractor import Extractor
+from soundfold.io.audio import read_span, resampled
+from soundfold.metrics.counts import EventList
+from soundfold.metrics.segments import count_segments
+
+ALWAYS_ENOUGH = 0.9  # of the rate that covers the model's band, as 44.1 kHz is of 48
+SHARES = (2 / 3, 0.49, 0.45, 1 / 3, 1 / 4, 1 / 6, 1 / 12, 1 / 24)  # these let the usual rates through
+EXCERPTS, FRAMES_IN_AN_EXCERPT, FRAMES_IN_A_SEGMENT = 60, 250, 5
+LEAST_AGREEMENT, LEAST_OF_A_CLASS = 0.8, 0.5  # as F, against the detections at the full rate
+FEWEST_EXCERPTS = 3  # to judge a class by
+
+
+def lowest_rate(
+    detect: Callable[[np.ndarray], list[Event]],
+    features: Extractor,
+    classes: Sequence[str],
+    recordings: Sequence[Recording],
+) -> int:
+    """`detect` takes samples at the rate of `features`. `recordings` are those that the model was trained on."""
+    rate, hop = features.sample_rate, features.hop / features.sample_rate
+    chosen = _excerpts(recordings, FRAMES_IN_AN_EXCERPT * hop)
+    clips = [read_span(each.audio.path, *span, rate=rate, channel=each.audio.channel) for each, span in chosen]
+    full = min(2 * features.top_hz, max(each.audio.rate for each in recordings))
+    reference, enough = EventList.of(list(map(detect, clips)), classes), ALWAYS_ENOUGH
+    for share in SHARES:
+        lower = share * full
+        narrowed = [np.concatenate(list(resampled(resampled([clip], rate, lower), lower, rate))) for clip in clips]
+        estimate = EventList.of(list(map(detect, narrowed)), classes)
+        hits, before, after, _ = count_segments(reference, estimate, seconds=FRAMES_IN_A_SEGMENT * hop)
+        judged = (before > 0).sum(axis=0) >= FEWEST_EXCERPTS
+        by_class = 2 * hits.sum(axis=0)[judged] / (before + after).sum(axis=0)[judged]
+        if 2 * hits.sum() <= LEAST_AGREEMENT * (before + after).sum() or (by_class < LEAST_OF_A_CLASS).any():
+            break
+        enough = share
+    return int(enough * full)
+
+
+def _excerpts(recordings: Sequence[Recording], seconds: float) -> list[tuple[Recording, Span]]:
+    """Around the starts of some events, with the classes taking turns."""
+    by_class = defaultdict(list)
+    for recording in recordings:
+        for event in reviewed_events(recording.events, recording):
+            by_class[event.label].append((recording, event.onset))
+    spread = (own[:: max(1, len(own) * len(by_class) // EXCERPTS)] for own in by_class.values())
+    return [
+        (recording, (start := max(0.0, min(onset - seconds / 3, recording.audio.seconds - seconds)), start + seconds))
+        for recording, onset in in_turns(spread, EXCERPTS)
+    ]

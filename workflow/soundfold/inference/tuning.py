@@ -1,0 +1,218 @@
+"""Choosing decision settings on scores of audio that the model did not train on.
+
+There is seldom much of that. So the search starts from what the training labels suggest, all classes
+move together before any moves alone, and each step must gain more the fewer events there are.
+"""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from soundfold.config.decision import Decision, Tuning
+from soundfold.config.task import Scoring
+from soundfold.core.clock import Clock
+from soundfold.core.progress import progress
+from soundfold.core.recordings import Recording, reviewed_events
+from soundfold.core.spans import length, parts_inside
+from soundfold.inference.decisions import decide, events_with_peaks, frames_summed, within
+from soundfold.inference.operating_points import (
+    LEVELS,
+    LOG_ODDS,
+    PROBABILITIES,
+    START,
+    Point,
+    Tally,
+    at_target,
+    best_points,
+)
+from soundfold.io.tables import as_events
+from soundfold.metrics.counts import EventList
+from soundfold.metrics.events import count_events
+from soundfold.metrics.segments import count_segments
+from soundfold.models.scores import ScoreLayout
+from soundfold.models.targets import count_frames
+
+FACTORS = (0, 0.5, 2, 4)  # by which a smoothing, length or gap may change
+SHARES_OF_A_LENGTH = (0, 0.125, 0.25, 0.5, 1)
+LEAST_GAIN = 0.01
+PASSES = 2
+Shape = dict[str, float]  # decision settings, or factors for them
+
+
+class Scored(NamedTuple):
+    recording: Recording
+    layout: ScoreLayout
+    scores: np.ndarray  # [frames, classes of the layout]
+
+
+class ClassScores:
+    """One class's scores and references, and what any decision rule makes of them."""
+
+    def __init__(self, label: str, scored: Sequence[Scored], scoring: Scoring) -> None:
+        self.label, self.scoring = label, scoring
+        self.columns = [
+            (recording, layout._replace(classes=(label,)), scores[:, [layout.classes.index(label)]])
+            for recording, layout, scores in scored
+            if label in layout.classes and recording.reviewed_for(label)
+        ]
+        self.highest = [scores.max(initial=-np.inf) for _, _, scores in self.columns]
+        self.hours = sum(length(recording.reviewed) for recording, _, _ in self.columns) / 3600
+        references = [reviewed_events(each.seen_for([label]).events, each) for each, _, _ in self.columns]
+        self.reference = EventList.of(references, [label])
+
+    def counts(self, rule_for: Callable[[Clock], Decision], peaks: Sequence[float | None]) -> np.ndarray:
+        """[peaks, events and segments, hits and references and detections]"""
+        rows = []
+        for file, ((recording, layout, scores), highest) in enumerate(zip(self.columns, self.highest, strict=True)):
+            rule = rule_for(layout.clock)
+            if rule.threshold is None or max(0, highest) * frames_summed(rule, layout.clock) > rule.threshold:
+                for onset, offset, height in events_with_peaks(scores, layout, rule):
+                    rows += [(file, *part, height) for part in parts_inside(onset, offset, recording.reviewed)]
+        files, onsets, offsets, heights = np.array(rows).reshape(-1, 4).T
+        by_number, result = {}, []
+        for peak in peaks:
+            kept = heights > (-np.inf if peak is None else peak)
+            if (number := int(kept.sum())) not in by_number:
+                labels = np.zeros(number, np.intp)
+                found = EventList(
+                    files[kept].astype(np.intp), onsets[kept], offsets[kept], labels, self.reference.shape
+                )
+                both = (
+                    count_events(self.reference, found, self.scoring),
+                    count_segments(self.reference, found, seconds=self.scoring.segment_seconds),
+                )
+                by_number[number] = [[part.sum() for part in counts[:3]] for counts in both]
+            result.append(by_number[number])
+        return np.array(result, np.float64)
+
+
+def tune_events(
+    training: Sequence[Recording],
+    scored: Sequence[Scored],
+    layout: ScoreLayout,
+    rule: Decision,
+    tuning: Tuning,
+    scoring: Scoring,
+) -> tuple[dict[str, Decision], list[str]]:
+    """Each class's rule for a model with `layout`, and the classes for which the target could not be shown to hold."""
+    classes = [ClassScores(label, scored, scoring) for label in layout.classes]
+    shapes, steps = _suggested_shapes(training, layout.classes), LOG_ODDS if layout.log else PROBABILITIES
+    # A threshold that the user set is meant for the sum that they set it for, and no peak may overrule it.
+    fixed = {*tuning.fixed, *(("sum_seconds", "peak") if "threshold" in tuning.fixed else ())}
+
+    def rule_at(label: str, factors: Shape, point: Point, clock: Clock) -> Decision:
+        free: dict[str, float | None] = {key: value * factors.get(key, 1) for key, value in shapes[label].items()}
+        free["peak"] = steps[point.peak] if point.peak > point.level else None
+        shaped = rule.model_copy(update={key: value for key, value in free.items() if key not in fixed})
+        threshold = rule.threshold if "threshold" in fixed else steps[point.level] * frames_summed(shaped, clock)
+        return shaped.model_copy(update={"threshold": threshold})
+
+    def counts(own: ClassScores, factors: Shape, level: int, peaks: Sequence[int]) -> np.ndarray:
+        rules = {clock: rule_at(own.label, factors, Point(level, level), clock) for clock in clocks}
+        heights = [rule.peak if "peak" in fixed else steps[peak] if peak > level else None for peak in peaks]
+        return own.counts(rules.__getitem__, heights)
+
+    def tallies(factors: Shape) -> list[Tally]:
+        levels = [START.level] if "threshold" in fixed else LEVELS
+        return [
+            Tally({level: counts(own, factors, level, range(len(steps))) for level in levels}, own.hours)
+            for own in progress(classes, len(classes), "classes")
+        ]
+
+    def merit(factors: Shape) -> float:
+        parts = (counts(own, factors, point.level, [point.peak]) for own, point in zip(classes, points, strict=True))
+        return float(Tally.merit(sum(parts, np.zeros((1, 2, 3))), scoring)[0])
+
+    clocks, factors = (
+        {each.layout.clock for each in scored},
+        dict.fromkeys(("sum_seconds", "min_gap", "min_length"), 1.0),
+    )
+    table = tallies(factors)
+    points = best_points(table, scoring)
+    if events := sum(len(own.reference.file) for own in classes):
+        choices = {key: FACTORS for key in factors if key not in fixed}
+        if (better := _search(factors, choices, merit, LEAST_GAIN + 0.25 / math.sqrt(events))) != factors:
+            factors, table = better, tallies(better)
+            points = best_points(table, scoring)
+    shown = [True] * len(classes)
+    if tuning.has_target:
+        points, shown = at_target(table, points, tuning, scoring)
+    rules = {own.label: rule_at(own.label, factors, at, layout.clock) for own, at in zip(classes, points, strict=True)}
+    return rules, [own.label for own, holds in zip(classes, shown, strict=True) if not holds]
+
+
+def tune_segments(training: Sequence[Recording], scored: Sequence[Scored], rule: Decision, tuning: Tuning) -> Decision:
+    """For the best frame accuracy."""
+    lengths = [event.offset - event.onset for recording in training for event in recording.events]
+    usual = statistics.median(lengths or [1.0])
+
+    def as_rule(shape: Shape) -> Decision:
+        return rule.model_copy(update={key: value for key, value in shape.items() if key not in tuning.fixed})
+
+    def accuracy(shape: Shape) -> float:
+        right = frames = 0
+        for recording, layout, scores in scored:
+            rules = [as_rule(shape)] * len(layout.classes)
+            found = as_events(within(decide([scores], layout, rules), (0.0, recording.audio.seconds)))
+            counts, _ = count_frames(recording, found, layout.probabilities(scores), layout.classes, layout.clock)
+            right, frames = right + counts.hits.sum(), frames + counts.references.sum()
+        return right / max(1, frames)
+
+    choices = {
+        "sum_seconds": [usual * share for share in SHARES_OF_A_LENGTH],
+        "threshold": (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8),
+    }
+    # The frames of one recording err together, so it is the recordings that count as trials.
+    gain = LEAST_GAIN + 0.05 / max(1, len(scored))
+    return as_rule(
+        _search({"sum_seconds": usual / 4, "median_seconds": 0.0, "threshold": 0.5}, choices, accuracy, gain)
+    )
+
+
+def _search(
+    start: Shape, choices: Mapping[str, Sequence[float]], merit: Callable[[Shape], float], gain: float
+) -> Shape:
+    """One setting at a time. Of the values that are about as good as the best, the one nearest the current wins."""
+    best = start
+    for _ in range(PASSES):
+        before = best
+        for key, values in choices.items():
+            merits = {value: merit(best | {key: value}) for value in {best[key], *values}}
+            if max(merits.values()) > merits[best[key]] + gain:
+                good = [value for value in merits if merits[value] >= max(merits.values()) - gain / 4]
+                best = best | {key: min((abs(value - best[key]), value) for value in good)[1]}
+        if best == before:
+            break
+    return best
+
+
+def _suggested_shapes(recordings: Sequence[Recording], classes: Sequence[str]) -> dict[str, Shape]:
+    """A smoothing, shortest length and widest gap that leave nearly all of each class's labels as they are."""
+    lengths, gaps = defaultdict(list), defaultdict(list)
+    for recording in recordings:
+        ends: dict[str, float] = {}
+        for onset, offset, label in sorted(recording.events):
+            if offset > onset:
+                lengths[label].append(offset - onset)
+            if label in ends:
+                gaps[label].append(max(0.0, onset - ends[label]))
+            ends[label] = offset
+    shapes = {}
+    for label in classes:
+        usual = statistics.median(lengths[label] or [1.0])
+        widest_gap = min(usual, _low(gaps[label]) / 2) if gaps[label] else usual
+        shapes[label] = {
+            "sum_seconds": min(usual / 4, widest_gap),
+            "median_seconds": 0.0,
+            "min_length": min(_low(lengths[label] or [0.0]) / 2, usual / 4),
+            "min_gap": widest_gap / 2,
+        }
+    return shapes
+
+
+def _low(values: Sequence[float]) -> float:
+    return float(np.quantile(values, 0.1))

@@ -1,0 +1,1 @@
+"""Audio, tables and annotation files, as people save them."""

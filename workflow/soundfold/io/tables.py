@@ -1,0 +1,77 @@
+"""Our own tab-separated tables, those of held-out predictions among them."""
+
+import csv
+import itertools
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from soundfold.core.files import atomic
+from soundfold.core.recordings import Event, Recording
+
+# Spreadsheets run a cell that starts so as a formula. An apostrophe before it keeps it text.
+FORMULA = re.compile(r"'*[=+@-].", re.DOTALL)
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """As a tab-separated file, whole or not at all."""
+    with atomic(path) as temporary, open(temporary, "w", encoding="utf-8", newline="") as file:
+        print_table(file, header, rows)
+
+
+def print_table(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Tab-separated, with an apostrophe before text that a spreadsheet would run."""
+    writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+    writer.writerows(map(_written, row) for row in itertools.chain([header], rows))
+
+
+def read_own_table(path: Path) -> Iterator[list[str]]:
+    """The rows that `write_table` wrote, without the header."""
+    with open(path, encoding="utf-8", newline="") as file:
+        for row in itertools.islice(csv.reader(file, delimiter="\t"), 1, None):
+            yield list(map(unescaped, row)) if "'" in "".join(row) else row
+
+
+def unescaped(cell: str) -> str:
+    """A cell without the apostrophe that `print_table` may have added."""
+    return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
+
+
+def _written(value: object) -> object:
+    if isinstance(value, float):
+        return "" if value != value else f"{value:.6f}".rstrip("0").rstrip(".")
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+
+
+PREDICTION_HEADER = ("file", "onset", "offset", "label", "confidence", "fold")
+Found = tuple[float, float, str, float]
+
+
+def write_predictions(path: Path, predictions: Iterable[tuple[Recording, Sequence[Found]]]) -> None:
+    """A recording with no detections has a row with its name and fold alone."""
+
+    def rows() -> Iterator[Sequence[object]]:
+        for recording, detections in predictions:
+            for detection in detections:
+                yield recording.name, *detection, recording.fold
+            if not detections:
+                yield recording.name, "", "", "", "", recording.fold
+
+    write_table(path, PREDICTION_HEADER, rows())
+
+
+def read_predictions(path: Path, recordings: Iterable[Recording]) -> list[list[Found]]:
+    """The held-out detections for each of `recordings`."""
+    found = defaultdict(list)
+    for file, onset, offset, label, confidence, fold in read_own_table(path):
+        if label:
+            found[file, fold].append((float(onset), float(offset), sys.intern(label), float(confidence)))
+    return [found[recording.name, recording.fold] for recording in recordings]
+
+
+def as_events(detections: Iterable[Found]) -> list[Event]:
+    """Detections without their confidence."""
+    return [Event(onset, offset, label) for onset, offset, label, _ in detections]

@@ -1,0 +1,118 @@
+"""Training batches for the convolutional network: random crops, varied and mixed."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from soundfold.core.kinds import Kind
+from soundfold.models.cnn import Cnn, channels
+from soundfold.models.targets import UNKNOWN
+from soundfold.models.training_set import TrainingSet
+
+NEPERS_IN_A_DB = float(np.log(10) / 20)
+REPEAT_GAP_FRAMES = 3
+EQUALISER_TERMS = 4
+
+
+class Crops:
+    def __init__(self, data: TrainingSet, settings: Cnn, kind: Kind) -> None:
+        self.data, self.settings, self.kind = data, settings, kind
+        self.rng, self.bands = np.random.default_rng(settings.seed), data.frames.shape[1] // 2
+        self.targets = _with_repeats_parted(data.targets) if not kind.exclusive else data.targets
+        self.rows = data.labelled
+        self.class_rows = [rows for column in self.targets.T if len(rows := np.flatnonzero(column == 1))]
+        # A crop is mixed only with one that was reviewed for the same classes, or too little would stay known.
+        alike = defaultdict(list)
+        for index, (start, stop) in enumerate(data.stretches):
+            alike[(self.targets[start:stop] != UNKNOWN).any(axis=0).tobytes()].append(index)
+        self.partners: dict[int, np.ndarray] = {}
+        for indices in alike.values():
+            self.partners |= dict.fromkeys(
+                indices, np.concatenate([np.arange(*data.stretches[index]) for index in indices])
+            )
+
+    def batch(self) -> tuple[np.ndarray, np.ndarray]:
+        """Inputs of [crops, frames, bands, 2] and targets of [crops, frames, classes]."""
+        size, rng = self.settings.batch_size, self.rng
+        # Half of the crops go to the classes in equal shares, however rare one is.
+        on_classes = self._class_centres(size // 2) if self.class_rows else []
+        centres = np.array([*on_classes, *self.rows[rng.integers(len(self.rows), size=size - len(on_classes))]])
+        frames, targets = self._cut(centres)
+        mixed = np.flatnonzero(rng.random(size) < self.settings.mixing)
+        if len(mixed):
+            others = [self.partners[stretch] for stretch in self._stretch_of(centres[mixed])]
+            other_frames, other_targets = self._cut(np.array([pool[rng.integers(len(pool))] for pool in others]))
+            frames[mixed], targets[mixed] = self._mixed(frames[mixed], targets[mixed], other_frames, other_targets)
+        return self._masked(channels(frames, self.data.normalizer)), targets
+
+    def _class_centres(self, count: int) -> list[int]:
+        pools = [self.class_rows[index] for index in self.rng.integers(len(self.class_rows), size=count)]
+        return [pool[self.rng.integers(len(pool))] for pool in pools]
+
+    def _stretch_of(self, rows: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.data.stretches[:, 0], rows, "right") - 1
+
+    def _spread(self, amount: float, *shape: int) -> np.ndarray:
+        return self.rng.uniform(-amount, amount, shape).astype(np.float32)
+
+    def _cut(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Crops that hold `centres`, each stretched in time, shifted in frequency and equalised."""
+        settings, count, bands = self.settings, len(centres), self.bands
+        start, stop = self.data.stretches[self._stretch_of(centres)].T
+        pace = np.exp(self._spread(settings.stretch, count))
+        span = settings.crop_frames * pace
+        # Inside the stretch if it is long enough, else around it.
+        first = (centres - self.rng.random(count) * span).clip(
+            np.minimum(start, stop - span), np.maximum(start, stop - span)
+        )
+        wanted = np.floor(first[:, None] + np.arange(settings.crop_frames) * pace[:, None] + 0.5).astype(np.intp)
+        rows = wanted.clip(start[:, None], stop[:, None] - 1)
+        targets = np.where((rows == wanted)[..., None], self.targets[rows], UNKNOWN).astype(np.float32)
+
+        raw = self.data.frames[rows] * self.data.normalizer.std + self.data.normalizer.mean
+        sources = (np.arange(bands) + self._spread(settings.band_shift, count, 1)).clip(0, bands - 1)
+        shift = np.maximum(0, 1 - np.abs(np.arange(bands)[:, None] - sources[:, None, :])).astype(np.float32)
+        waves = np.cos(np.pi * np.outer(np.arange(1, EQUALISER_TERMS + 1), np.linspace(0, 1, bands))).astype(np.float32)
+        gains_db = (
+            self._spread(settings.gain_db, count, 1)
+            + self._spread(settings.equaliser_db / 2, count, EQUALISER_TERMS) @ waves
+        )
+        varied = raw.reshape(count, -1, bands) @ shift + NEPERS_IN_A_DB * gains_db[:, None, :]
+        return varied.reshape(raw.shape), targets
+
+    def _mixed(
+        self, frames: np.ndarray, targets: np.ndarray, others: np.ndarray, other_targets: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Powers add. Events add up too; exclusive classes share a frame by their part of the power."""
+        power, other_power = np.exp(2 * frames), np.exp(2 * others)
+        # Events are matched by their backgrounds, so that those of both crops stay audible.
+        level = np.s_[..., self.bands :] if not self.kind.exclusive else np.s_[..., : self.bands]
+        own, other = (np.sqrt(each[level]).mean(axis=(1, 2), keepdims=True) ** 2 for each in (power, other_power))
+        ratio = 10 ** ((self._spread(6, len(frames), 1, 1) - (3 if not self.kind.timed else 6)) / 10)
+        mixed = np.log(power + other_power * (ratio * own / other)) / 2
+        unknown = (targets == UNKNOWN) | (other_targets == UNKNOWN)
+        if not self.kind.exclusive:
+            joined = np.maximum(targets, other_targets)
+            return mixed, np.where(unknown & (joined < 1), UNKNOWN, joined)
+        share = np.sqrt(ratio) / (1 + np.sqrt(ratio))
+        if self.kind.has_background:  # the background is under everything, so it claims no share
+            share = np.where(targets[..., :1] == 1, 1, np.where(other_targets[..., :1] == 1, 0, share))
+        joined = (1 - share) * targets + share * np.where(other_targets == UNKNOWN, targets, other_targets)
+        return mixed, np.where(targets == UNKNOWN, UNKNOWN, joined)
+
+    def _masked(self, inputs: np.ndarray) -> np.ndarray:
+        for crop in inputs:
+            width = self.rng.integers(self.settings.masked_bands + 1)
+            crop[:, self.rng.integers(self.bands) :][:, :width] = 0
+        return inputs
+
+
+def _with_repeats_parted(targets: np.ndarray) -> np.ndarray:
+    """A gap of one frame between repeats is too fine to learn, so it is widened at the cost of the first one's end."""
+    parted = targets.copy()
+    for column in parted.T:
+        runs = np.flatnonzero(np.diff(column == 1, prepend=False, append=False)).reshape(-1, 2)
+        for (start, stop), following in zip(runs[:-1].tolist(), runs[1:, 0].tolist(), strict=True):
+            if column[stop] == 0:
+                column[max(following - REPEAT_GAP_FRAMES, (start + stop + 1) // 2) : stop] = 0
+    return parted

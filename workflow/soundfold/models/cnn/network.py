@@ -1,0 +1,101 @@
+"""The convolutional network's layers, and its training."""
+
+import numpy as np
+
+from soundfold.core.errors import InputError
+from soundfold.core.kinds import Kind
+from soundfold.core.progress import progress
+from soundfold.models.cnn import STRIDE, Cnn
+from soundfold.models.cnn.crops import Crops
+from soundfold.models.cnn.muon import Muon
+from soundfold.models.learner import Weights
+from soundfold.models.networks.backend import frame_totals, keras, onnx_bytes, tf
+from soundfold.models.scorer import outputs_for
+from soundfold.models.training_set import TrainingSet
+
+STRIDES = ((2, 2), (1, 2), (2, 2), (1, 2))  # in time and frequency
+DILATIONS = (1, 2, 4, 8)
+WARM_UP_SHARE = 0.08
+POINTS_IN_HISTORY = 40
+LARGEST_CORRECTION = 1.5
+
+
+def build(settings: Cnn, bands: int, outputs: int) -> keras.Model:
+    """From [frames, bands, 2] to logits of [frames, outputs]."""
+    layers = keras.layers
+
+    def normalised(values: keras.KerasTensor) -> keras.KerasTensor:
+        return layers.ReLU()(layers.BatchNormalization(momentum=0.95)(values))
+
+    inputs = values = keras.Input((None, bands, 2))
+    for index, strides in enumerate(STRIDES):
+        values = normalised(layers.Conv2D(settings.width * (index + 1), 3, strides, "same", use_bias=False)(values))
+    values = layers.Reshape((-1, values.shape[2] * values.shape[3]))(values)
+    size = 6 * settings.width
+    values = normalised(layers.Dense(size, use_bias=False)(layers.Dropout(settings.dropout)(values)))
+    for dilation in DILATIONS:
+        values += normalised(layers.Conv1D(size, 3, padding="same", dilation_rate=dilation, use_bias=False)(values))
+    # Each step gives the logits of all the frames that it covers, which keeps boundaries sharp.
+    logits = layers.Dense(STRIDE * outputs, kernel_initializer="zeros")(layers.Dropout(settings.dropout)(values))
+    return keras.Model(inputs, layers.Reshape((-1, outputs))(logits))
+
+
+def train_network(training: TrainingSet, settings: Cnn, kind: Kind) -> Weights:
+    """Train a new network on random crops, and give it as an ONNX graph."""
+    keras.utils.set_random_seed(settings.seed)
+    crops, steps = Crops(training, settings, kind), settings.steps_for(len(training.labelled))
+    network = build(settings, crops.bands, outputs_for(training.targets.shape[1], kind))
+    warm_up = max(1, round(WARM_UP_SHARE * steps))
+    rate = keras.optimizers.schedules.CosineDecay(
+        0.0, max(1, steps - warm_up), warmup_target=settings.learning_rate, warmup_steps=warm_up
+    )
+    # Muon suits the hidden kernels; the first and last layer, and all vectors, take Adam.
+    variables = network.trainable_variables
+    kernels = [variable for variable in variables[1:-2] if variable.ndim > 1]
+    others = [variables[0], *(variable for variable in variables[1:-2] if variable.ndim == 1), *variables[-2:]]
+    muon, adam = Muon(kernels, settings.weight_decay), keras.optimizers.Adam(rate, beta_2=0.99)
+    adam.build(others)
+
+    @tf.function
+    def step(inputs: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        with tf.GradientTape() as tape:
+            loss = _loss(network(inputs, training=True), targets, kind)
+        of_kernels, of_others = tape.gradient(loss, (kernels, others))
+        muon.apply(of_kernels, adam.learning_rate)
+        adam.apply(of_others)
+        return loss
+
+    losses, shown = np.zeros(steps), np.zeros((2, training.targets.shape[1]))
+    for index in progress(range(steps), steps, "steps"):
+        inputs, targets = crops.batch()
+        losses[index] = step(inputs, targets)
+        shown += _on_and_off(targets)
+    if not np.isfinite(losses).all():
+        raise InputError("Training diverged. Lower model.learning_rate.")
+    if not kind.exclusive:
+        variables[-1].assign_sub(np.tile(_overstatement(shown, _on_and_off(training.targets)), STRIDE))
+    parts = np.array_split(np.arange(steps), min(steps, POINTS_IN_HISTORY))
+    history = [{"step": int(part[-1]) + 1, "loss": float(losses[part].mean())} for part in parts]
+    reach = max(settings.crop_frames, STRIDE * (sum(DILATIONS) + len(STRIDES) + 1))
+    facts = {"reach": reach, "step": STRIDE, "crop": settings.crop_frames, "log": not kind.timed, "history": history}
+    return Weights("cnn", {"onnx": onnx_bytes(network)}, facts)
+
+
+def _on_and_off(targets: np.ndarray) -> np.ndarray:
+    """How many frames of each class are on, and how many off."""
+    return np.stack([(targets == state).reshape(-1, targets.shape[-1]).sum(axis=0) for state in (1, 0)])
+
+
+def _overstatement(shown: np.ndarray, natural: np.ndarray) -> np.ndarray:
+    """By how much the crops raised each class's log-odds. Undoing it all would silence a very rare class."""
+    shown_odds, natural_odds = (np.log((on + 1) / (off + 1)) for on, off in (shown, natural))
+    return np.clip(shown_odds - natural_odds, 0, LARGEST_CORRECTION).astype(np.float32)
+
+
+def _loss(logits: tf.Tensor, targets: tf.Tensor, kind: Kind) -> tf.Tensor:
+    if not kind.timed:  # a clip's label need not hold in every frame, only on the whole
+        known = tf.cast(targets[..., :1] >= 0, tf.float32)
+        share = known / tf.maximum(tf.reduce_sum(known, axis=1, keepdims=True), 1.0)
+        logits, targets = (tf.reduce_sum(share * values, axis=1) for values in (logits, targets))
+    loss, _, count = frame_totals(logits, targets, kind.exclusive)
+    return loss / tf.maximum(count, 1.0)

@@ -1,0 +1,1 @@
+"""Training with Keras. Only a training job imports these modules, and with them TensorFlow."""

@@ -1,0 +1,1 @@
+"""From a config to the jobs that make its results, and running them."""

@@ -1,0 +1,95 @@
+"""The final model at work on other recordings. Each `bundle` enters a digest by what it does, not by its scores."""
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from soundfold.config.task import Alien, LabelFormat, Scoring
+from soundfold.core.files import atomic
+from soundfold.core.machine import Cost
+from soundfold.core.progress import log
+from soundfold.features.types import AnyExtractor
+from soundfold.models.types import AnyLearner
+from soundfold.pipeline.rows import Classes, Selection
+from soundfold.pipeline.stage import BatchStage, Product, Stage, Step
+from soundfold.survey.analysis import analyse_file
+from soundfold.survey.outputs import Detector, write_folder
+
+BYTES_A_SECOND = 32_000  # a guess at audio's length from its size, between MP3 and WAV
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class AnalyseAudio(BatchStage):
+    """An outcome for each new recording."""
+
+    files: dict[str, str]  # by the outcome's name, the audio's path
+    bundle: Product
+    extractor: AnyExtractor
+    learner: AnyLearner
+
+    rule, verb = "predict_new", "search with"
+
+    def outputs(self) -> list[str]:
+        return [f"{self.path}/{name}" for name in self.files]
+
+    def steps(self, path: str) -> list[Step]:
+        return [
+            (f"{path}/{name}", partial(analyse_file, Path(path, name), bundle=Path(self.bundle), path=audio))
+            for name, audio in self.files.items()
+        ]
+
+    def cost(self) -> Cost:
+        seconds = sum(map(guessed_seconds, self.files.values()))
+        return Cost(200 + self.extractor.memory_mb, 2 + seconds / self.extractor.speed)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CollectDetections(Stage):
+    """The outcomes of new recordings as one folder of tables and label files."""
+
+    outcomes: Product
+    names: dict[str, str]  # by the recording's name, its outcome's
+    form: LabelFormat
+    classes: Classes
+    top_hz: float
+
+    rule, verb = "collect", "collect detections of"
+
+    def run(self, output: Path) -> None:
+        outcomes = {file: Path(self.outcomes, name) for file, name in self.names.items()}
+        with atomic(output) as folder:
+            totals = write_folder(folder, outcomes, self.form, Detector("", self.classes, self.top_hz))
+        log.info(totals)
+
+    def cost(self) -> Cost:
+        return Cost(600 + len(self.names) / 500, 1 + len(self.names) / 500)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ExamineAlien(Stage):
+    """For each alien recording a TextGrid and a figure, and scores for those that have labels."""
+
+    recordings: Selection
+    bundle: Product
+    extractor: AnyExtractor
+    learner: AnyLearner
+    name: str
+    alien: Alien
+    scoring: Scoring
+
+    rule, verb = "alien", "alien data with"
+
+    def run(self, output: Path) -> None:
+        from soundfold.survey.alien import examine_alien
+
+        recordings = self.recordings.read()
+        examine_alien(output, recordings=recordings, bundle=Path(self.bundle), alien=self.alien, scoring=self.scoring)
+
+    def cost(self) -> Cost:
+        return Cost(1500, 3 + 2 * len(self.recordings.indices) + self.recordings.total("seconds") / 500)
+
+
+def guessed_seconds(path: str) -> float:
+    """From a file's size, as opening every file would slow planning down."""
+    return 1 + (os.path.getsize(path) if os.path.exists(path) else 0) / BYTES_A_SECOND

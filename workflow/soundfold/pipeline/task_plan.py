@@ -1,0 +1,225 @@
+"""A task's jobs from held-out scores to tables, the report, bundles and new audio."""
+
+import dataclasses
+import os
+from collections import defaultdict
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from soundfold.config.task import Alien, LabelFormat
+from soundfold.core.digests import digest, file_digest
+from soundfold.core.errors import InputError, some, unknown
+from soundfold.core.layout import memory, usage_file
+from soundfold.core.progress import log
+from soundfold.core.recordings import TRAIN
+from soundfold.core.source import PACKAGE
+from soundfold.data.sources.folder.recordings import alien_recordings
+from soundfold.io.identity import same_sound
+from soundfold.io.listing import NameIndex
+from soundfold.pipeline.rows import TRAINING_COLUMNS, Rows, Selection, Split, random_frame_split
+from soundfold.pipeline.stage import Job, Product, Stage, identity_of, with_all_needs
+from soundfold.pipeline.stages.evaluation import CompareProtocols, Decide, Evaluate, WriteReport, WriteSubmission
+from soundfold.pipeline.stages.features import ExportData
+from soundfold.pipeline.stages.models import PackBundle
+from soundfold.pipeline.stages.new_audio import AnalyseAudio, CollectDetections, ExamineAlien, guessed_seconds
+from soundfold.pipeline.training_plan import TrainingPlan, batches, planned_once
+from soundfold.survey.analysis import find_audio, next_attempt, outcome_name
+
+TEMPLATE = PACKAGE / "evaluation/report/page.html"
+
+
+class TaskPlan(TrainingPlan):
+    @planned_once
+    def predictions(self, name: str) -> Product:
+        """A system's table of held-out detections."""
+        return self._decision_job(self.family_of[name]).product(name)
+
+    @cached_property
+    def metrics(self) -> Product:
+        """The folder of metric tables."""
+        return self._alone(Evaluate(**self._judged(), repeats=self.task.repeats))
+
+    @cached_property
+    def protocols(self) -> Product:
+        """The thesis table."""
+        split, names = random_frame_split(self.rows), self.task.families.get("thesis") or self.task.trained
+        stage = CompareProtocols(
+            **self._sized(self.rows.select()),
+            scores={name: self.fold_scores(name) for name in names},
+            leaky_scores={name: self.scores(split, name) for name in names},
+            systems={name: self.system(split, name) for name in names},
+        )
+        return self._alone(stage)
+
+    @cached_property
+    def report(self) -> Product:
+        """The folder with the page and its figures."""
+        self._check_report_choices()
+        task, usage = self.task, defaultdict(list)
+        for job in with_all_needs(self.metrics.jobs):
+            usage[job.rule].append(usage_file(job.digest))
+        shown = {name: self.system(next(iter(self.splits.values())), name) for name in task.systems}
+        keys = {"preset", "kind", "data", "folds", "scoring", "systems"}
+        stage = WriteReport(
+            **self._judged(),
+            audio=self.audio,
+            metrics=self.metrics,
+            protocols=self.protocols if "thesis" in task.families else None,
+            model={
+                name: [model for split in self.splits.values() for model in self.models(split, name).values()]
+                for name in task.trained
+            },
+            template=Product(str(TEMPLATE), file_digest(TEMPLATE)),
+            name=task.name,
+            notices=[notice.replace(f"{task.data.root}{os.sep}", "") for notice in self.catalogue.notices],
+            caveats=self.catalogue.caveats,
+            report=task.report,
+            settings=_without_folders(task.model_copy(update={"systems": shown}).model_dump(include=keys)),
+            usage=usage,
+        )
+        return self._alone(stage)
+
+    @planned_once
+    def bundle(self, split: Split, name: str) -> Product:
+        """A system's model for one split, ready for use. The final one also records the held-out scores."""
+        stage = PackBundle(
+            recordings=split.rows.select(split.training, TRAINING_COLUMNS),
+            audio=self.audio,
+            model=list(self.models(split, name).values()),
+            tuned=self.tuned(split, name),
+            metrics=self.metrics if split is self.all_data else None,
+            name=name,
+            system=self.system(split, name),
+            kind=self.task.kind,
+            classes=self.classes,
+            channel=self.task.data.channel,
+            origin={"dataset": self.catalogue.dataset, "split": split.title},
+        )
+        return self._alone(stage, name, split.title)
+
+    def submission(self, name: str) -> Product:
+        """A system's predictions as DCASE2017 took them."""
+        timed, rare = self.task.kind.timed, self.task.preset == "task2"
+        return self._alone(
+            WriteSubmission(predictions=self.predictions(name), with_times=timed, with_empty_files=rare), name
+        )
+
+    def exported_data(self) -> Product:
+        """The generated audio as a data folder."""
+        return self._alone(ExportData(recordings=self.rows.select(), audio=self.audio, kind=self.task.kind))
+
+    def alien(self, alien: Alien, name: str) -> Product:
+        """The final model's figures and scores for the recordings under `alien.root`."""
+        task, system = self.task, self.system(self.all_data, name)
+        recordings = alien_recordings(task, alien.root, self.classes, memory(task.name) / "audio.json")
+        sound = same_sound([each.audio for each in (*self.all_data.trained, *recordings)], memory(task.name))
+        heard = {sound[each.audio.digest] for each in self.all_data.trained}
+        if familiar := [each.name for each in recordings if each.reviewed and sound[each.audio.digest] in heard]:
+            log.info(f"{task.name}: note: not scored as alien data, since the model trains on them: {some(familiar)}.")
+            recordings = [each._replace(reviewed=()) if each.name in familiar else each for each in recordings]
+        stage = ExamineAlien(
+            recordings=Rows(recordings).select(),
+            bundle=self._final_model(name),
+            extractor=system.features,
+            learner=system.model,
+            name=name,
+            alien=alien.model_copy(update={"root": Path(alien.root.name)}),
+            scoring=task.scoring,
+        )
+        return self._alone(stage, name)
+
+    def detections(self, root: Path, form: LabelFormat, name: str) -> Product:
+        """What the final model finds in the recordings under `root`."""
+        audio, system = find_audio([root]), self.system(self.all_data, name)
+        analysis = partial(
+            AnalyseAudio, bundle=self._final_model(name), extractor=system.features, learner=system.model
+        )
+        folder = self.job({name: analysis(files={})}).product(name)
+        names = {
+            file: os.path.basename(next_attempt(f"{folder.path}/{outcome_name('', path)}"))
+            for file, path in audio.items()
+        }
+        jobs = [
+            self.job(
+                {name: analysis(files={names[file]: audio[file] for file in batch})}, name, part=f"{len(batch)} files"
+            )
+            for batch in batches(list(audio), list(map(guessed_seconds, audio.values())), self.cores)
+        ]
+        stage = CollectDetections(
+            outcomes=dataclasses.replace(folder, jobs=jobs),
+            names=names,
+            form=form,
+            classes=self.task.kind.foreground(self.classes),
+            top_hz=system.features.top_hz,
+        )
+        return self._alone(stage, name)
+
+    def _alone(self, stage: Stage, system: str = "", split: str = "") -> Product:
+        return self.job({system: stage}, system, split).product(system)
+
+    def _final_model(self, name: str) -> Product:
+        """Its bundle, known by what it does. New held-out scores, which the bundle records, change no detection."""
+        bundle, system = self.bundle(self.all_data, name), self.system(self.all_data, name)
+        deeds = list(self.models(self.all_data, name).values()), self.tuned(self.all_data, name), system.decision
+        return dataclasses.replace(bundle, digest=digest(identity_of(deeds), self.task.data.channel))
+
+    def _fold_tunings(self, name: str) -> dict[str, Product]:
+        return {fold: tuned for fold, split in self.splits.items() if (tuned := self.tuned(split, name))}
+
+    def _sized(self, recordings: Selection) -> dict[str, Any]:
+        kind = self.task.kind
+        return {
+            "recordings": recordings,
+            "classes": self.classes,
+            "hop_seconds": min((extractor.clock.hop_seconds for extractor in self.users), default=0.02),
+            "frame_bytes": 0 if not kind.timed else 40 if kind.exclusive else 200,
+        }
+
+    def _judged(self) -> dict[str, Any]:
+        systems = self.task.systems
+        return self._sized(self.rows.select()) | {
+            "predictions": {name: self.predictions(name) for name in systems},
+            "scores": {name: self.fold_scores(name) for name in systems},
+            "tuned": {name: self._fold_tunings(name) for name in systems},
+            "decisions": {name: system.decision for name, system in systems.items()},
+            "targets": {name: system.target for name, system in systems.items()},
+            "dataset": self.catalogue.dataset,
+            "kind": self.task.kind,
+            "scoring": self.task.scoring,
+        }
+
+    @cached_property
+    def _tested(self) -> Selection:
+        """What decisions use of the held-out recordings: no labels."""
+        columns = ["name", "audio", "fold", "block", "classes", *([] if self.task.kind.timed else ["reviewed"])]
+        return self.rows.select([row for row, each in enumerate(self.rows.recordings) if each.fold != TRAIN], columns)
+
+    @planned_once
+    def _decision_job(self, family: str) -> Job:
+        stages = {
+            name: Decide(
+                **self._sized(self._tested),
+                scores=self.fold_scores(name),
+                tuned=self._fold_tunings(name),
+                decision=self.task.systems[name].decision,
+            )
+            for name in self.task.families[family]
+        }
+        return self.job(stages, family)
+
+    def _check_report_choices(self) -> None:
+        chosen, place = self.task.report, f"tasks.{self.task.name}.report"
+        if chosen.system and chosen.system not in self.task.systems:
+            raise InputError(f"{place}.system: {unknown('system', chosen.system, self.task.systems)}")
+        tested = [each.name for each in self.rows.recordings if each.fold != TRAIN and each.reviewed]
+        for typed in chosen.files:
+            if not NameIndex(tested).find(typed, f"{place}.files"):
+                raise InputError(f"{place}.files: {unknown('held-out file', typed, tested)}")
+
+
+def _without_folders(value: Any) -> Any:
+    """With only the last part of each path, as the page gets passed on."""
+    if isinstance(value, dict):
+        return {key: _without_folders(child) for key, child in value.items() if child is not None}
+    return value.name if isinstance(value, Path) else value

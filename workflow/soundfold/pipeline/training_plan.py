@@ -1,0 +1,256 @@
+"""A task's jobs from audio to trained models, their held-out scores and their decision settings."""
+
+import dataclasses
+import functools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from soundfold.core.digests import digest, file_digest
+from soundfold.core.recordings import Audio, Catalogue, Recording
+from soundfold.features.types import AnyExtractor
+from soundfold.io.listing import find_score_tables
+from soundfold.models.score_tables import ScoreTables
+from soundfold.models.systems import System
+from soundfold.pipeline.experiments import Experiment
+from soundfold.pipeline.rows import TRAINING_COLUMNS, Classes, Rows, Selection, Split, all_data_split, fold_split
+from soundfold.pipeline.stage import Job, Product, Stage
+from soundfold.pipeline.stages.evaluation import FoldScores
+from soundfold.pipeline.stages.features import ExtractFeatures, FitNormalizer, Render
+from soundfold.pipeline.stages.models import ImportScores, Predict, Train, Tune
+
+USUAL_MOST_FILES = 1000
+MOST_FILES = 2000  # where short files lie together
+LEAST_SECONDS, MOST_SECONDS = 300, 20 * 3600
+Item = TypeVar("Item")
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def planned_once(method: Method) -> Method:
+    """Like functools.cache, but kept on the instance, so that it goes when the plan goes."""
+
+    @functools.wraps(method)
+    def recall(self: object, *arguments: object) -> object:
+        known = self.__dict__.setdefault(f"_{method.__name__}_by_arguments", {})
+        if arguments not in known:
+            known[arguments] = method(self, *arguments)
+        return known[arguments]
+
+    return cast(Method, recall)
+
+
+def batches(items: Sequence[Item], seconds: Sequence[float], cores: int) -> list[list[Item]]:
+    """Runs of about equal length: enough to keep the cores busy, few enough that start-up does not count."""
+    total = sum(seconds)
+    count = math.ceil(max(min(cores, total // LEAST_SECONDS), total / MOST_SECONDS, len(items) / USUAL_MOST_FILES, 1))
+    runs, reached = defaultdict(list), 0.0
+    for item, own in zip(items, seconds, strict=True):
+        runs[int((reached + own / 2) / total * count)].append(item)
+        reached += own
+    return [run[start : start + MOST_FILES] for run in runs.values() for start in range(0, len(run), MOST_FILES)]
+
+
+class TrainingPlan:
+    """Each method gives a product, and plans the jobs behind it when it is first asked for."""
+
+    def __init__(
+        self, task: Experiment, catalogue: Catalogue, *, feature_store: str, cores: int, forced: Mapping[str, str]
+    ) -> None:
+        """`forced` has, for each rule that has ever been forced, a mark of the latest time."""
+        self.task, self.catalogue, self.cores, self.forced = task, catalogue, cores, forced
+        self.feature_store, self.classes = Product(feature_store), catalogue.classes
+        self.rows = Rows([self._rendered_anew(each) for each in catalogue.recordings])
+        self.splits = {fold: fold_split(self.rows, fold) for fold in catalogue.folds}
+        self.all_data = all_data_split(self.rows)
+        self.family_of = {name: family for family, names in task.families.items() for name in names}
+
+    def job(self, stages: Mapping[str, Stage], system: str = "", split: str = "", part: str = "") -> Job:
+        """A job of this task."""
+        marked = {name: dataclasses.replace(own, forced=self.forced.get(own.rule, "")) for name, own in stages.items()}
+        return Job(self.task.name, system, split, part, marked)
+
+    @planned_once
+    def system(self, split: Split, name: str) -> System:
+        """With its features fitted to this split's training data. The final model sets no validation data aside."""
+        system = self.task.systems[name].fitted_to(split.trained)
+        if split is not self.all_data:
+            return system
+        return system.model_copy(update={"model": system.model.model_copy(update={"validation": 0.0})})
+
+    @cached_property
+    def audio(self) -> Product:
+        """Stands for all the audio that the workflow renders."""
+        generated = {each.audio.path: each.audio for each in self.rows.recordings if each.audio.recipe}
+        # Mixtures over one background follow each other, so that it is decoded once.
+        order = sorted(generated.values(), key=lambda audio: str((audio.recipe or {}).get("background")))
+        jobs = [self.job({"": Render(files=batch)}, part=f"{len(batch)} files") for batch in self._batches(order)]
+        return Product("", self.forced.get(Render.rule, "") if jobs else "", jobs)
+
+    @cached_property
+    def users(self) -> dict[AnyExtractor, list[str]]:
+        """The features that cross-validation needs, and the systems that use each."""
+        users = defaultdict(list)
+        for name in self.task.trained:
+            for extractor in dict.fromkeys(self.system(split, name).features for split in self.splits.values()):
+                users[extractor].append(name)
+        return dict(users)
+
+    def features(self, extractor: AnyExtractor, name: str) -> Product:
+        """The folder of features for the system `name`. Its jobs compute the task's others at that rate too."""
+        alike = [other for other in self.users if other.sample_rate == extractor.sample_rate]
+        if extractor not in alike:
+            return self._extracted(((extractor, f"{name} on other data"),))[extractor]
+        return self._extracted(tuple((other, self._label(other)) for other in alike))[extractor]
+
+    @planned_once
+    def normalizer(self, split: Split, name: str) -> Product:
+        """The feature statistics of one system on a split's training data."""
+        system = self.system(split, name)
+        for other in self.task.trained[: self.task.trained.index(name)]:
+            if (own := self.system(split, other)).features == system.features and own.per_class == system.per_class:
+                return self.normalizer(split, other)
+        columns = ["audio", "reviewed", "sample", *(["classes"] if system.per_class else [])]
+        stage = FitNormalizer(
+            recordings=split.rows.select(split.training, columns),
+            features=self.features(system.features, name),
+            extractor=system.features,
+            per_class=self.classes if system.per_class else (),
+        )
+        return self.job({name: stage}, name, split.title).product(name)
+
+    def models(self, split: Split, name: str) -> dict[Classes, Product]:
+        """A system's trained models, by the classes of each."""
+        jobs = self._training_jobs(split, self.family_of[name])
+        return {classes: job.product(name) for classes, job in jobs.items() if name in job.stages}
+
+    def scores(self, split: Split, name: str) -> list[Product]:
+        """A system's frame scores for the split's held-out recordings."""
+        if isinstance(learner := self.task.systems[name].model, ScoreTables):
+            return [self._imported(split, name, learner.folder)]
+        return [job.product(name) for job in self._scoring_jobs(split, self.family_of[name]) if name in job.stages]
+
+    def fold_scores(self, name: str) -> FoldScores:
+        """Those of every fold."""
+        return {fold: self.scores(split, name) for fold, split in self.splits.items()}
+
+    def tuned(self, split: Split, name: str) -> Product | None:
+        """Its decision settings, or None for a system that keeps the configured ones."""
+        return self._tuning_job(split, self.family_of[name]).product(name) if self.task.systems[name].tune else None
+
+    def _rendered_anew(self, recording: Recording) -> Recording:
+        if not recording.audio.recipe or not (mark := self.forced.get(Render.rule)):
+            return recording
+        return recording._replace(audio=recording.audio._replace(path=f"{recording.audio.path[:-4]}-{mark}.wav"))
+
+    def _batches(self, files: list[Audio]) -> list[list[Audio]]:
+        return batches(files, [audio.seconds for audio in files], self.cores)
+
+    def _label(self, extractor: AnyExtractor) -> str:
+        """After its first user, and with a number if that system's folds need several."""
+        name = self.users[extractor][0]
+        number = [other for other, names in self.users.items() if names[0] == name].index(extractor)
+        return f"{name} ({number + 1})" if number else name
+
+    @planned_once
+    def _extracted(self, labelled: tuple[tuple[AnyExtractor, str], ...]) -> dict[AnyExtractor, Product]:
+        distinct = list({each.audio.digest: each.audio for each in self.rows.recordings}.values())
+        systems = " and ".join(dict.fromkeys(self.family_of[label.split()[0]] for _, label in labelled))
+        jobs = []
+        for batch in self._batches(distinct):
+            stages = {
+                label: ExtractFeatures(files=batch, audio=self.audio, extractor=extractor, store=self.feature_store)
+                for extractor, label in labelled
+            }
+            jobs.append(self.job(stages, systems, part=f"{len(batch)} files"))
+        return {extractor: dataclasses.replace(jobs[0].product(label), jobs=jobs) for extractor, label in labelled}
+
+    def _part(self, classes: Classes) -> str:
+        return "" if classes == self.classes else classes[0]
+
+    @planned_once
+    def _training_jobs(self, split: Split, family: str) -> dict[Classes, Job]:
+        names_by_classes: dict[Classes, list[str]] = defaultdict(list)
+        for name in filter(self.task.trained.__contains__, self.task.families[family]):
+            for classes in (
+                [(label,) for label in self.classes] if self.task.systems[name].per_class else [self.classes]
+            ):
+                names_by_classes[classes].append(name)
+        jobs = {}
+        for classes, names in names_by_classes.items():
+            recordings = split.rows.select(split.reviewed_for(split.training, classes), TRAINING_COLUMNS, classes)
+            stages = {name: self._training(split, name, classes, recordings) for name in names}
+            jobs[classes] = self.job(stages, family, split.title, self._part(classes))
+        return jobs
+
+    def _training(self, split: Split, name: str, classes: Classes, recordings: Selection) -> Train:
+        system, normalizer = self.system(split, name), self.normalizer(split, name)
+        if system.per_class:
+            # Its row follows from this class's recordings, so that a change to another class's retrains nothing.
+            fitting = normalizer.jobs[0].first
+            normalizer = dataclasses.replace(normalizer, digest=digest(fitting.code, fitting.forced))
+        follows_folds = split is self.all_data and self.task.systems[name].model.stops_early
+        return Train(
+            recordings=recordings,
+            features=self.features(system.features, name),
+            extractor=system.features,
+            normalizer=normalizer,
+            learner=system.model,
+            kind=self.task.kind,
+            classes=classes,
+            fold_models=[self.models(fold, name)[classes] for fold in self.splits.values() if follows_folds],
+        )
+
+    @planned_once
+    def _scoring_jobs(self, split: Split, family: str) -> list[Job]:
+        jobs = []
+        for classes, training in self._training_jobs(split, family).items():
+            recordings, stages = split.rows.select(split.reviewed_for(split.test, classes), ["audio"]), {}
+            for name in training.stages:
+                system = self.system(split, name)
+                stages[name] = Predict(
+                    recordings=recordings,
+                    features=self.features(system.features, name),
+                    extractor=system.features,
+                    model=training.product(name),
+                    learner=system.model,
+                )
+            jobs.append(self.job(stages, family, split.title, self._part(classes)))
+        return jobs
+
+    @planned_once
+    def _imported(self, split: Split, name: str, folder: Path) -> Product:
+        tables = find_score_tables(folder, [split.rows.recordings[row].name for row in split.test])
+        stage = ImportScores(
+            recordings=split.rows.select(split.test, ["name", "audio"]),
+            tables=[Product(path, file_digest(path)) for path in tables],
+            kind=self.task.kind,
+            classes=self.classes,
+        )
+        return self.job({name: stage}, name, split.title).product(name)
+
+    @planned_once
+    def _tuning_job(self, split: Split, family: str) -> Job:
+        final = split is self.all_data
+        folds = sorted({each.fold for each in split.trained} & self.splits.keys()) if final else []
+        if final and not folds:  # a challenge without references, whose one fold trains on all the data
+            return self._tuning_job(next(iter(self.splits.values())), family)
+        recordings, stages = split.rows.select(split.training, [*TRAINING_COLUMNS, *(["fold"] if final else [])]), {}
+        for name in self.task.families[family]:
+            if tuning := (system := self.system(split, name)).tune:
+                stages[name] = Tune(
+                    recordings=recordings,
+                    features=Product("") if final else self.features(system.features, name),
+                    extractor=system.features,
+                    model=[] if final else list(self.models(split, name).values()),
+                    scores={fold: self.scores(self.splits[fold], name) for fold in folds},
+                    learner=system.model,
+                    kind=self.task.kind,
+                    classes=self.classes,
+                    decision=system.decision,
+                    tuning=tuning,
+                    scoring=self.task.scoring,
+                )
+        return self.job(stages, family, split.title)

@@ -1,1 +1,0 @@
-"""From a config to the jobs that make its results."""

@@ -1,1 +1,0 @@
-"""What each kind of job does. Each function writes one product."""

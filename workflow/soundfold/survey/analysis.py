@@ -1,0 +1,68 @@
+"""One new recording's outcome, kept in a small file so that an interrupted run loses nothing."""
+
+import itertools
+import json
+import os
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from soundfold.core.digests import digest
+from soundfold.core.errors import InputError
+from soundfold.core.files import write_text
+from soundfold.inference.bundle import Bundle
+from soundfold.io.listing import as_text, is_audio, list_files
+
+
+def find_audio(sources: Sequence[Path]) -> dict[str, str]:
+    """Paths by their name within the folder that all sources share."""
+    paths, homes = [], []
+    for source in map(Path, map(os.path.abspath, sources)):
+        if source.is_dir():
+            paths += [path for name, path in list_files(source).items() if is_audio(name)]
+        elif source.exists():
+            paths.append(str(source))
+        else:
+            raise InputError(f"{source}: no such file or folder.")
+        homes.append(source if source.is_dir() else source.parent)
+    if not paths:
+        raise InputError(f"{', '.join(map(str, sources))}: no audio files here.")
+    home = os.path.commonpath(homes)
+    return {as_text(os.path.relpath(path, home)): path for path in paths}
+
+
+def failure_mark(outcome: str | Path) -> Path:
+    """Exists if the outcome is a problem, so that planning need not read every outcome."""
+    return Path(f"{outcome}.failed")
+
+
+def next_attempt(outcome: str) -> str:
+    """A file that could not be read gets a new outcome each time: the cause may have been the disk or the network."""
+    attempts = itertools.chain([outcome], (f"{outcome}.{number}" for number in itertools.count(2)))
+    return next(path for path in attempts if not os.path.exists(failure_mark(path)))
+
+
+def outcome_name(model: str, path: str) -> str:
+    """By the file's state rather than its bytes, as hashing hundreds of hours would read them twice."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return f"{digest(model, path)}.json"
+    return f"{digest(model, path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)}.json"
+
+
+load_once = cache(Bundle)
+
+
+def analyse_file(product: Path, *, bundle: Path, path: str) -> None:
+    """Write one file's outcome. A problem with it is an outcome too, so that the others go on."""
+    model = load_once(bundle)
+    try:
+        detections, seconds = model.analyse(path)
+        outcome = {"seconds": seconds, "detections": detections, "problem": ""}
+    except InputError as error:
+        outcome = {"seconds": 0.0, "detections": [], "problem": str(error).encode(errors="replace").decode()}
+        write_text(failure_mark(product), "")
+    write_text(product, json.dumps(outcome))
+    if not outcome["problem"]:
+        failure_mark(product).unlink(missing_ok=True)

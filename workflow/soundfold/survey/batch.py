@@ -1,0 +1,114 @@
+"""Many recordings on all cores, with no workflow around it."""
+
+import fcntl
+import multiprocessing
+import os
+import signal
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from pathlib import Path
+from typing import NamedTuple
+
+from soundfold.config.task import LabelFormat
+from soundfold.core.digests import digest, file_digest
+from soundfold.core.errors import InputError
+from soundfold.core.layout import RESULTS, STORE, STORE_NAME
+from soundfold.core.ownership import remember_guesses
+from soundfold.core.progress import log, progress
+from soundfold.core.source import source_digest
+from soundfold.inference.manifest import weights_file
+from soundfold.survey.analysis import analyse_file, failure_mark, find_audio, load_once, outcome_name
+from soundfold.survey.folder import PredictFolder
+from soundfold.survey.outputs import Detector, Totals
+
+
+class Analysis(NamedTuple):
+    audio: dict[str, str]  # paths by name
+    outcomes: dict[str, Path]
+    detector: Detector
+
+
+def predict_files(
+    bundle: Path, sources: Sequence[Path], out: Path, *, form: LabelFormat = "tsv", cores: int = 1
+) -> Totals:
+    """Add the recordings under `sources` to the folder `out`. Gives their totals."""
+    audio, outcomes, detector = analyse_files(bundle, sources, out, cores=cores)
+    with open(out / STORE_NAME / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # sites may be analysed side by side
+        folder = PredictFolder(out, detector)
+        totals = folder.add(audio, outcomes, form)
+    if project := _project_of(bundle):
+        remember_guesses(project, folder.labels_written, "predict")
+    return totals
+
+
+def analyse_files(bundle: Path, sources: Sequence[Path], out: Path, *, cores: int) -> Analysis:
+    """Outcomes are kept under `out`, so a second call analyses only what is new or changed."""
+    model, audio, store = load_once(bundle), find_audio(sources), out / STORE_NAME
+    _check_destination(out, store, audio)
+    manifest = model.manifest
+    weights = [file_digest(bundle / weights_file(index)) for index in range(manifest.parts)]
+    identity = digest(
+        weights, model.features.model_dump(), [rule.model_dump() for rule in model.rules], manifest.channel
+    )
+    analysis = digest(identity, source_digest(analyse_file, type(model.features), type(manifest.system.model)))
+    outcomes = {name: store / outcome_name(analysis, path) for name, path in audio.items()}
+    # Unreadable files are tried again: the cause may have been the disk or the network.
+    waiting = {path: audio[name] for name, path in outcomes.items() if not path.exists() or failure_mark(path).exists()}
+    log.info(f"{len(waiting):,} file(s) to analyse; {len(outcomes) - len(waiting):,} done before.")
+    store.mkdir(parents=True, exist_ok=True)
+    for _ in progress(_analysed(bundle, waiting, cores), len(waiting), "files"):
+        pass
+    classes = manifest.kind.foreground(model.classes)
+    return Analysis(audio, outcomes, Detector(f"{manifest.name} {identity[:8]}", classes, model.features.top_hz))
+
+
+def _project_of(bundle: Path) -> Path | None:
+    """The project that a bundle lies in, or else the one that we are in."""
+    folders = [folder.parent for folder in Path(os.path.abspath(bundle)).parents if folder.name == RESULTS]
+    return next((each for each in (*folders, Path()) if (each / STORE).is_dir() and os.access(each, os.W_OK)), None)
+
+
+def _check_destination(out: Path, store: Path, audio: dict[str, str]) -> None:
+    inside = f"{out.resolve()}{os.sep}"
+    if any(
+        f"{folder}{os.sep}".startswith(inside)
+        for folder in map(os.path.realpath, set(map(os.path.dirname, audio.values())))
+    ):
+        raise InputError(
+            f"{out}: holds the recordings, and their label files could be overwritten. Choose another --out."
+        )
+    if (store / "receipts").is_dir() or (store / "memory").is_dir():
+        raise InputError(f"{out}: holds a project's results, which the workflow manages. Choose another --out.")
+    if (
+        out.exists()
+        and not store.exists()
+        and (not out.is_dir() or any(not name.startswith(".") for name in os.listdir(out)))
+    ):
+        raise InputError(
+            f"{out}: holds other files, which could be overwritten. Choose a new or empty folder for --out."
+        )
+
+
+def _analysed(bundle: Path, waiting: dict[Path, str], cores: int) -> Iterator[None]:
+    if min(cores, len(waiting)) < 2:
+        for product, path in waiting.items():
+            analyse_file(product, bundle=bundle, path=path)
+            yield
+        return
+    # The longest first, so that no core ends on one alone.
+    order = sorted(waiting.items(), key=lambda item: -os.path.getsize(item[1]) if os.path.exists(item[1]) else 0)
+    pool = ProcessPoolExecutor(
+        min(cores, len(waiting)), initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL)
+    )
+    try:
+        for future in as_completed(
+            [pool.submit(analyse_file, product, bundle=bundle, path=path) for product, path in order]
+        ):
+            yield future.result()
+    except BaseException:
+        for worker in multiprocessing.active_children():
+            worker.kill()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,111 @@
+"""Detections in new recordings, as tables and as files for Raven, Audacity and Praat."""
+
+import json
+import posixpath
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from soundfold.config.task import LabelFormat
+from soundfold.core.layout import DETECTIONS, SUMMARY
+from soundfold.io.event_lists import write_audacity
+from soundfold.io.event_tables import write_raven
+from soundfold.io.tables import Found, as_events, write_table
+from soundfold.io.textgrid import write_textgrid
+
+SUFFIXES: dict[LabelFormat, str] = {"raven": ".Table.1.selections.txt", "audacity": ".txt", "textgrid": ".TextGrid"}
+
+
+class Outcome(NamedTuple):
+    seconds: float
+    detections: list[Found]
+    problem: str
+
+    @classmethod
+    def read(cls, path: Path) -> "Outcome":
+        """From its JSON file."""
+        content = json.loads(path.read_bytes())
+        return cls(content["seconds"], list(map(tuple, content["detections"])), content["problem"])
+
+
+class Detector(NamedTuple):
+    """What the outputs say of a model."""
+
+    name: str
+    classes: Sequence[str]  # without a background
+    top_hz: float
+
+
+class Totals(NamedTuple):
+    files: int
+    hours: float
+    detections: int
+    problems: list[str]
+
+    @classmethod
+    def of(cls, parts: Sequence["Totals"]) -> "Totals":
+        """The sum of several."""
+        return cls(
+            sum(part.files for part in parts),
+            sum(part.hours for part in parts),
+            sum(part.detections for part in parts),
+            [problem for part in parts for problem in part.problems],
+        )
+
+    def __str__(self) -> str:
+        failed = f" {len(self.problems)} file(s) could not be analysed." if self.problems else ""
+        return f"{self.detections:,} detection(s) in {self.files:,} file(s), {self.hours:.2f} hours.{failed}"
+
+
+def distinct_stems(names: Sequence[str]) -> dict[str, str]:
+    """Names without their suffix, unless that would make two the same. None leads out of its folder."""
+    stems = {name: posixpath.splitext(name)[0] for name in names}
+    uses = Counter(stem.casefold() for stem in stems.values())
+    return {
+        name: (stem if uses[stem.casefold()] == 1 else name).replace("../", "up/").lstrip("/")
+        for name, stem in stems.items()
+    }
+
+
+def write_labels(path: Path, form: LabelFormat, detections: Sequence[Found], *, seconds: float, top_hz: float) -> None:
+    """One recording's detections, for Raven, Audacity or Praat."""
+    if form == "raven":
+        write_raven(path, detections, top_hz=top_hz)
+    elif form == "audacity":
+        write_audacity(path, as_events(detections))
+    else:
+        write_textgrid(path, as_events(detections), seconds=seconds)
+
+
+def write_folder(folder: Path, outcomes: Mapping[str, Path], form: LabelFormat, detector: Detector) -> Totals:
+    """Fill a new folder with the tables, and with a label file for each recording."""
+    analysed = {name: (path, detector) for name, path in outcomes.items()}
+    totals = write_tables(folder / DETECTIONS, folder / SUMMARY, analysed)
+    for name, stem in distinct_stems(list(outcomes)).items() if form in SUFFIXES else ():
+        seconds, detections, problem = Outcome.read(outcomes[name])
+        if not problem:
+            write_labels(folder / (stem + SUFFIXES[form]), form, detections, seconds=seconds, top_hz=detector.top_hz)
+    return Totals.of(list(totals.values()))
+
+
+def write_tables(detections: Path, summary: Path, analysed: Mapping[str, tuple[Path, Detector]]) -> dict[str, Totals]:
+    """From each recording's outcome file and model. Where the models differ, the summary names each one's."""
+    detectors = {detector.name: detector for _, detector in analysed.values()}
+    classes = list(dict.fromkeys(label for detector in detectors.values() for label in detector.classes))
+    mixed, rows, totals = len(detectors) > 1, [], {}
+
+    def found() -> Iterator[Sequence[object]]:
+        for name, (path, detector) in analysed.items():
+            seconds, own, problem = Outcome.read(path)
+            counts = Counter(detection[2] for detection in own)
+            known = set() if problem else set(detector.classes)
+            by_class = [counts[label] if label in known else "" for label in classes]
+            model = [detector.name] if mixed else []
+            rows.append((name, seconds / 3600, "" if problem else len(own), problem, *by_class, *model))
+            totals[name] = Totals(0, 0, 0, [problem]) if problem else Totals(1, seconds / 3600, len(own), [])
+            yield from ((name, *detection) for detection in own)
+
+    write_table(detections, ("file", "onset", "offset", "label", "confidence"), found())
+    write_table(summary, ("file", "hours", "detections", "problem", *classes, *(["model"] if mixed else [])), rows)
+    return totals
