@@ -27,10 +27,10 @@ rule stage:
         mem_mb=flow.memory,
         runtime=flow.minutes,
     params:
-        command=flow.job_command,
+        command=flow.worker_command,
         spec=flow.spec,
         title=flow.title,
     message:
         "{params.title}"
     shell:
-        "exec {params.command:q} worker {params.spec:q} {output:q} {log:q}"
+        "exec {params.command:q} {params.spec:q} {output:q} {log:q}"

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import warnings
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import scipy
@@ -32,6 +32,8 @@ class Gmm(Learner):
     tolerance: Amount = 0.001
     variance_floor: Positive = 1e-6
     starts: Count = 1
+
+    libraries: ClassVar[tuple[str, ...]] = ("sklearn.mixture",)
 
     def fit(self, training: TrainingSet, validation: TrainingSet, kind: Kind) -> Weights:
         states = (1,) if kind.exclusive else (1, 0)

@@ -65,6 +65,7 @@ class Learner(Settings):
     max_training_mb: Positive = 800
 
     is_trained: ClassVar[bool] = True  # else its scores come from elsewhere
+    libraries: ClassVar[tuple[str, ...]] = ()  # modules that are slow to import, and that a run's jobs can share
 
     @abstractmethod
     def fit(self, training: TrainingSet, validation: TrainingSet, kind: Kind) -> Weights:

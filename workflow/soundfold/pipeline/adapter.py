@@ -24,6 +24,7 @@ from soundfold.core.progress import log, show_on_console
 from soundfold.core.source import PACKAGE
 from soundfold.pipeline.console import closing_words, unreadable_files
 from soundfold.pipeline.experiments import Config, load_config, parse_config
+from soundfold.pipeline.forks import start_server
 from soundfold.pipeline.project import Project
 from soundfold.pipeline.publishing import Published
 from soundfold.pipeline.schedule import DONE, Mode, Schedule, spec_file
@@ -67,6 +68,11 @@ class Internals:
     def uses_conda(self) -> bool:
         """Whether jobs run in conda environments."""
         return any(method.name == "CONDA" for method in self.workflow.deployment_settings.deployment_method)
+
+    @property
+    def deploys_software(self) -> bool:
+        """Whether jobs get an environment of their own: conda's, a container or modules."""
+        return bool(self.workflow.deployment_settings.deployment_method)
 
     @property
     def cores(self) -> int | None:
@@ -230,6 +236,14 @@ class Adapter:
         """The pattern of a rule's receipts. One stands for the products of a job, which can be thousands of files."""
         return f"{RECEIPTS}/{rule}/{{task}}/{{system}}/{{fold}}/{{job}}"
 
+    def worker_command(self, wildcards: Wildcards, threads: int) -> list[str]:
+        """What runs a job: a fork if it can share this machine's Python, and else a process of its own."""
+        internals = self.internals
+        is_here = internals.mode is Mode.RUN and internals.is_local and internals.is_main_process
+        if is_here and threads == 1 and sys.platform == "linux" and not internals.deploys_software:
+            return self._fork_command
+        return [*self.job_command, "worker"]
+
     def spec(self, wildcards: Wildcards) -> str:
         """The file that says what the job is to do."""
         return spec_file(wildcards.job)
@@ -257,6 +271,10 @@ class Adapter:
         print(closing_words(results), flush=True)
         if problems := unreadable_files(results):
             sys.exit(problems)
+
+    @cached_property
+    def _fork_command(self) -> list[str]:
+        return start_server(self.job_command)
 
     def _config(self) -> Config:
         shipped = self.checkout / "config.yaml"

@@ -19,12 +19,13 @@ from soundfold.core.digests import digest
 from soundfold.core.errors import InputError
 from soundfold.core.files import is_whole, write_text
 from soundfold.core.layout import RECEIPTS, RESULTS, memory, stored
+from soundfold.models.learner import Learner
 from soundfold.pipeline.console import outdated_results
 from soundfold.pipeline.history import explain, remember
 from soundfold.pipeline.lineage import write_lineage
 from soundfold.pipeline.project import Project, Result, default_results
 from soundfold.pipeline.publishing import Published, all_published
-from soundfold.pipeline.stage import Job, with_all_needs
+from soundfold.pipeline.stage import Job, found_in, with_all_needs
 from soundfold.pipeline.worker import spec_of
 
 OLD = (1, 1)
@@ -125,6 +126,9 @@ class Schedule:
             "mem_mb": 100 * math.ceil(job.cost.mem_mb / 100),
             "minutes": 10 + math.ceil(CLUSTER_TIME_FACTOR * job.cost.seconds / 60),
             "gpu": self.project.config.gpu,
+            "libraries": [
+                name for each in found_in(job.first.arguments().get("learner"), Learner) for name in each.libraries
+            ],
         }
         spec = f"{json.dumps(head)}\n{'' if job.finished else spec_of(job)}\n"
         folder = "/".join([RECEIPTS, job.rule, job.task, _plain(job.system or "all"), _plain(job.split or "all")])

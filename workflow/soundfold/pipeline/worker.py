@@ -22,6 +22,7 @@ from soundfold.pipeline.rows import Selection
 from soundfold.pipeline.stage import Job, as_json, found_in
 from soundfold.pipeline.stages import STAGES
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 OBJECTS_BETWEEN_COLLECTIONS = 500_000  # at the usual 700, a fifth of a library's import goes on collecting nothing
 
 
@@ -52,12 +53,23 @@ def make_outputs(spec: str) -> None:
 
 
 def main(spec_file: str, receipt: str, log_file: str) -> None:
-    """The whole life of a job's process. Libraries talk to the log; only our own lines reach the console."""
-    head, spec = Path(spec_file).read_text(encoding="utf-8").splitlines()
-    _divert_output(log_file, json.loads(head)["title"])
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files get removed
+    """The whole life of a job that has a process of its own."""
+    tune_memory()
+    os._exit(run_job(spec_file, receipt, log_file))  # TensorFlow takes a second to unwind
+
+
+def tune_memory() -> None:
+    """For a process that streams arrays and imports large libraries."""
     reuse_freed_memory()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+
+
+def run_job(spec_file: str, receipt: str, log_file: str) -> int:
+    """Run a job, and give its exit status. Libraries talk to the log; only our own lines reach the console."""
+    head, spec = Path(spec_file).read_text(encoding="utf-8").splitlines()
+    _divert_output(log_file, json.loads(head)["title"])
+    for each in STOP_SIGNALS:
+        signal.signal(each, _interrupt)
     status = 1
     try:
         make_outputs(spec)
@@ -71,8 +83,17 @@ def main(spec_file: str, receipt: str, log_file: str) -> None:
         # The console first, as a full disk has no room for the log.
         log.error(f"{type(error).__name__}: {error}\nFinished work is kept. Details: {log_file}")
         traceback.print_exc()
+    for each in STOP_SIGNALS:
+        signal.signal(each, signal.SIG_IGN)
     sys.stdout.flush()
-    os._exit(status)  # TensorFlow takes a second to unwind
+    return status
+
+
+def _interrupt(*_: object) -> None:
+    """Only once, so that temporary files get removed."""
+    for each in STOP_SIGNALS:
+        signal.signal(each, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def _divert_output(log_file: str, title: str) -> None:
