@@ -121,7 +121,10 @@ CALLS: dict[str, tuple[Callable[[], Work], str | None]] = {
         for form in LABEL_FILES
         for verb in ("export", "import")
     },
-    **{f"predict with {system}": (partial(predict, system), None) for system in ("mlp", "gmm", "cnn")},
+    **{
+        f"predict with {system}": (partial(predict, system), None)
+        for system in ("mlp", "gmm", "cnn", "yamnet", "whisper")
+    },
 }
 PEERS: dict[str, Callable[[], Work]] = {
     "librosa": partial(peers.librosa_features, cepstral=False),

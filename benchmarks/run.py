@@ -2,6 +2,7 @@
 
 python -m benchmarks.run [--only TEXT] [--event-list FILE]
 python -m benchmarks.run --against SCRIPT --data FOLDER --preset task2 --system mlp
+python -m benchmarks.run --against SCRIPT --data FOLDER --system birdnet
 """
 
 import argparse
@@ -13,11 +14,12 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.against import against
+from benchmarks.against import against, against_encoder
 from benchmarks.measure import SOUNDFOLD, Measurement, configure, measure, show, workflow
+from soundfold.features.types import PUBLISHED
 
 FILES, SECONDS = (24, 240), 10
-SYSTEMS = ("mlp", "gmm", "cnn")
+SYSTEMS = ("mlp", "gmm", "cnn", "yamnet", "whisper", "auto")
 THESIS = "thesis_40_100_13"
 CALLS = (sys.executable, "-m", "benchmarks.calls")
 
@@ -112,7 +114,9 @@ if __name__ == "__main__":
         parser.error("--against and --data go together")
     os.environ["EVENT_LIST"] = str(options.event_list or "")
     with tempfile.TemporaryDirectory() as scratch:
-        if options.against:
+        if options.against and options.system in PUBLISHED:
+            against_encoder(Path(scratch), options.against, options.data, options.system, options.runs)
+        elif options.against:
             against(Path(scratch), options.against, options.data, options.preset, options.system, options.runs)
         else:
             every_feature(Path(scratch), options.only)

@@ -142,6 +142,17 @@ def long_prediction(scratch: Path) -> None:
     step(f"{system}: 200 hours at {rate} Hz", [*predict, audio, "--out", "all"], folder)
 
 
+def long_auto(scratch: Path) -> None:
+    """A fold's model, as the final one leaves out the members that generated audio has no need of."""
+    folder = prepare(scratch / "auto", 12, 10, 44100, systems=["auto"], settings={"cnn": {"model": {"steps": 300}}})
+    measure(workflow(bundle := "results/t/folds/test/auto/model"), folder)
+    members = ", ".join(json.loads((folder / bundle / "model.json").read_bytes())["members"])
+    audio = prepare(folder / "long", 1, 36_000, 44100) / "data"
+    step(f"{members}: 10 s", [*SOUNDFOLD, "predict", bundle, "data/0/0.wav", "--out", "short"], folder)
+    seconds = step(f"{members}: 10 hours", [*SOUNDFOLD, "predict", bundle, audio, "--out", "found"], folder)
+    show("  times real time, on one core", round(36_000 / seconds))
+
+
 def task1_size(scratch: Path) -> None:
     """TUT Acoustic Scenes 2017 has 4,680 clips of 10 s in 15 classes and 4 folds."""
     settings = {"mlp": {"model": {"epochs": 3}}, "gmm": {"model": {"iterations": 3}}, "cnn": {"model": {"steps": 30}}}
@@ -156,7 +167,7 @@ def task1_size(scratch: Path) -> None:
 if __name__ == "__main__":
     cases = {
         case.__name__: case
-        for case in (demo, many_files, many_events, many_classes, long_training, long_prediction, task1_size)
+        for case in (demo, many_files, many_events, many_classes, long_training, long_prediction, long_auto, task1_size)
     }
     if not sys.argv[1:] or not cases.keys() >= set(sys.argv[1:]):
         sys.exit(f"{__doc__}\nCases: {', '.join(cases)}")

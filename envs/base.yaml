@@ -14,12 +14,16 @@ dependencies:
   - scipy>=1.15
   - pip
   - pip:
+      - ai-edge-litert>=2.0
       - av>=14
       - chardet>=7.8
+      - flatbuffers>=24
       - librosa>=0.11
+      - onnx>=1.17
       - onnxruntime>=1.20
       - python-calamine>=0.12
       - python-speech-features>=0.6
+      - safetensors>=0.5
       - soundfile>=0.13
       - soxr>=0.5
       - xxhash>=3.5

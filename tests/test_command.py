@@ -74,7 +74,9 @@ def test_init_then_check_for_clips(tmp_path):
     output = soundfold(tmp_path / "project", "check")
     assert "12 files" in output
     assert "No problems found" in output
-    assert "train cnn, all data" in soundfold(tmp_path / "project", "run", "-n")
+    assert task.members("auto") == ("cnn", "yamnet", "whisper")
+    planned = soundfold(tmp_path / "project", "run", "-n")
+    assert all(words in planned for words in ("train whisper, all data", "models/auto", "models/cnn"))
     assert "exists already" in soundfold(tmp_path / "project", "init", data, ok=False)
     assert "among your data" in soundfold(data, "init", ".", ok=False)
     assert snapshot(data) == untouched
@@ -86,7 +88,8 @@ def test_init_keeps_a_bat_call(tmp_path):
         write_rows(tmp_path / f"bats/{index}.txt", [(start / 10, start / 10 + 0.005, "pip") for start in range(9)])
     task, _ = initialised(tmp_path / "project", "../bats")
     assert task.scoring.collar < 0.005
-    assert "settings" not in (tmp_path / "project/config.yaml").read_text()  # they would come from test labels too
+    assert "hop_ms" not in (tmp_path / "project/config.yaml").read_text()  # it would come from test labels too
+    assert task.systems["yamnet"].features.rate == task.systems["whisper"].features.rate == 192000
     with chdir(tmp_path / "project"):
         models = Project(load_config([])).plan("bats")
         features = models.system(models.splits["1"], "cnn").features
@@ -101,7 +104,7 @@ def test_infrasound_runs_as_init_sets_it_up(tmp_path):
         soundfile.write(tmp_path / f"deep/{index}.wav", noise + 0.2 * np.sin(113 * time) * ((time - 10) % 50 < 20), 500)
     initialised(tmp_path / "project", "../deep")
     config = tmp_path / "project/config.yaml"
-    config.write_text(config.read_text().replace("[cnn]", "[gmm]"))
+    config.write_text(config.read_text().replace("[auto, cnn]", "[gmm]"))
     assert metric(make(tmp_path / "project", "deep", "metrics.tsv"), "gmm", "segment_f1") > 0.9
     assert "rumble" in make(tmp_path / "project", "deep", "report.html").read_text()
 

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from builders import CHECKOUT, catalogue, event_data, write_audio, write_config, write_rows
+from graphs import tiny_system
 from soundfold.config.base import Settings
 from soundfold.config.decision import Decision
 from soundfold.core.clock import Clock
@@ -94,7 +95,8 @@ def jobs(tmp_path_factory):
         write_rows(folder / f"tables/{index:02}.tsv", [("onset",)])
     theirs = {"theirs": {"model": {"type": "scores", "folder": "tables"}}}
     own = {"kind": "events", "data": {"root": "data"}, "predict": {"root": "new"}, "alien": {"root": "new"}}
-    write_config(folder, singing={}, t=own | {"systems": ["mlp", "theirs"], "settings": theirs})
+    settings = theirs | {"auto": {"members": ["cnn", "tiny"]}, "tiny": tiny_system(folder)}
+    write_config(folder, singing={}, t=own | {"systems": ["mlp", "theirs", "auto"], "settings": settings})
     with chdir(folder):
         project = Project(load_config([]))
         return with_all_needs(

@@ -44,6 +44,7 @@ use rule stage as report with:
         scores=needs("scores"),
         tuned=needs("tuned"),
         metrics=needs("metrics"),
+        weights=needs("weights"),
         protocols=needs("protocols"),
     output:
         report=makes("report"),

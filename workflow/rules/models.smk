@@ -25,12 +25,33 @@ use rule stage as predict_import with:
         scores=makes("predict_import"),
 
 
-# Decision settings: for a fold from its validation data, and for the final model from all folds' scores.
+# The weights of an ensemble's members: for a fold from its validation data, and for the final model from all
+# folds' scores.
+use rule stage as weigh with:
+    input:
+        features=needs("features"),
+        model=needs("model"),
+        scores=needs("scores"),
+    output:
+        weights=makes("weigh"),
+
+
+# An ensemble's frame scores for a fold, from those of its members.
+use rule stage as predict_mix with:
+    input:
+        scores=needs("scores"),
+        weights=needs("weights"),
+    output:
+        scores=makes("predict_mix"),
+
+
+# Decision settings, chosen on the same data as the weights.
 use rule stage as decide_tune with:
     input:
         features=needs("features"),
         model=needs("model"),
         scores=needs("scores"),
+        weights=needs("weights"),
     output:
         tuned=makes("decide_tune"),
 
@@ -40,6 +61,7 @@ use rule stage as bundle with:
     input:
         audio=needs("audio"),
         model=needs("model"),
+        weights=needs("weights"),
         tuned=needs("tuned"),
         metrics=needs("metrics"),
     output:

@@ -18,6 +18,7 @@ def check_tasks(files: Sequence[Path], names: Sequence[str]) -> None:
     for name in names or project.config.tasks:
         with findings.collecting():
             catalogue = project.catalogue(name)
+            project.task(name)
             recordings = catalogue.recordings
             print(
                 f"{name}: {catalogue.kind.name}; {len({each.name for each in recordings}):,} files, "

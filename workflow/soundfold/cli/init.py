@@ -8,23 +8,25 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from soundfold.config.layers import Layer
-from soundfold.config.loading import LOCAL_CONFIGS, local_config
+from soundfold.config.loading import LOCAL_CONFIGS, local_config, presets
 from soundfold.config.task import Scoring, Task
 from soundfold.core.errors import Findings, InputError, some
 from soundfold.core.files import write_text
 from soundfold.core.kinds import CLIPS, EVENTS, SEGMENTS
 from soundfold.core.layout import memory
 from soundfold.core.recordings import Catalogue
-from soundfold.data.resolution import resolution
+from soundfold.data.resolution import resolution, usual_rate
 from soundfold.data.sources.folder import guessing
 from soundfold.data.sources.folder.contents import Folder
 from soundfold.data.sources.folder.recordings import own_recordings
+from soundfold.features.types import PUBLISHED
 from soundfold.pipeline.experiments import Experiment, checked_catalogue, parse_task
 
 TRANSCRIPT = "The labels look like a transcript, so all of them count as one class. For a class each, set labels: text."
 
-
 LOCAL_CONFIG = LOCAL_CONFIGS[0]
+ENSEMBLE = "auto"
+AUDIBLE_RATES = (8000, 96_000)
 
 
 def write_config(
@@ -86,13 +88,27 @@ def _lines(task: Experiment, catalogue: Catalogue, data: Layer, root: str) -> It
     if all(each.group == each.name for each in catalogue.recordings):
         yield "      # Files that share a site, animal or speaker belong in one fold. Say which do:"
         yield "      # group_by: folder   or   group_pattern: '^([^_]+)_'"
-    yield f"    systems: [{', '.join(task.families)}]" + (
+    yield f"    systems: [{', '.join([ENSEMBLE, *task.families])}]" + (
         "" if task.preset else "  # add mlp and gmm to compare with the 2017 baselines"
     )
+    yield from _ensemble_lines(usual_rate(catalogue.recordings))
     if task.kind.detects_events and not task.preset:
         fit = resolution(catalogue.recordings)
         yield f"    # To suit events of about {fit.shortest:.2g} s. Each fold fits its own rate, hop and smoothing."
         yield f"    scoring: {{collar: {fit.collar:g}, segment_seconds: {fit.segment_seconds:g}}}"
+
+
+def _ensemble_lines(rate: int) -> Iterator[str]:
+    members = presets()["systems"][ENSEMBLE]["members"]
+    yield "    settings:"
+    yield f"      {ENSEMBLE}:"
+    yield "        # It trains these, and weighs them. For wildlife, add birdnet (not for commercial use) or perch."
+    yield "        # Encoders are downloaded once. To work offline, run 'soundfold download' first, or keep cnn alone."
+    yield f"        members: [{', '.join(members)}]"
+    if not AUDIBLE_RATES[0] <= rate <= AUDIBLE_RATES[1]:
+        yield f"      # Recordings at {rate:,} Hz are played at another speed, into the band that the encoders hear."
+        for name in filter(PUBLISHED.__contains__, members):
+            yield f"      {name}: {{features: {{playback: {PUBLISHED[name].sample_rate / rate:.6g}}}}}"
 
 
 def _label_format(task: Task) -> str:

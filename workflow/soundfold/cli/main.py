@@ -48,6 +48,17 @@ def check(
     check_tasks(configfile or [], tasks or [])
 
 
+@app.command()
+def download(
+    encoders: Annotated[list[str] | None, typer.Argument(help="By default, those that the config needs.")] = None,
+    configfile: ConfigFiles = None,
+) -> None:
+    """Get pretrained encoders now, so that later runs need no network."""
+    from soundfold.cli.download import download_encoders
+
+    download_encoders(configfile or [], encoders or [])
+
+
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def run(context: typer.Context) -> None:
     """Run the workflow here, on all cores. Takes any Snakemake targets and options, such as -n."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError, model_validator
 
@@ -37,6 +38,18 @@ class Settings(BaseModel):
     def identity(self) -> dict[str, Any]:
         """The values that a product depends on."""
         return dict(self)
+
+    def without_folders(self) -> Self:
+        """As a bundle records them. That gets passed on, and its maker's folders are nobody's business."""
+
+        def shortened(value: object) -> object:
+            if isinstance(value, dict):
+                return {key: shortened(each) for key, each in value.items()}
+            if isinstance(value, Settings):
+                return value.without_folders()
+            return Path(value.name) if isinstance(value, Path) else value
+
+        return self.model_copy(update={key: shortened(value) for key, value in self})
 
     @model_validator(mode="before")
     @classmethod

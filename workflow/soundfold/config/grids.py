@@ -11,6 +11,7 @@ from soundfold.core.errors import InputError, unknown
 NAME = re.compile(r"[^\W_][\w.+-]{0,99}")
 MOST_GRID_POINTS = 1000
 EVERY_SYSTEM = "all"
+SINGLE_SYSTEM_KEYS = ("features", "model", "per_class", "fit_features", "grid")
 SET_BY_USER = " set by user"
 
 
@@ -24,7 +25,13 @@ def expanded_grids(shipped: Layer, own: Layer, place: str) -> dict[str, dict[str
     """The members of each system that has a grid."""
     own = {name: _noting_decisions(section(own, name, f"{place}.settings.")) for name in own}
     common = own.pop(EVERY_SYSTEM, {})
-    defined = {name: merge(layer, common, own.get(name, {})) for name, layer in shipped.items()}
+    shipped = {name: layer for name, layer in shipped.items() if not _is_namesake(own.get(name, {}), layer)}
+    # An ensemble's features and model are its members'.
+    for_ensembles = {key: value for key, value in common.items() if key not in SINGLE_SYSTEM_KEYS}
+    defined = {
+        name: merge(layer, for_ensembles if "members" in layer else common, own.get(name, {}))
+        for name, layer in shipped.items()
+    }
     grids = {name: _expand(name, layer, f"{place}.settings.{name}") for name, layer in defined.items()}
     for name, layer in own.items():
         if name in shipped:
@@ -47,6 +54,18 @@ def expanded_grids(shipped: Layer, own: Layer, place: str) -> dict[str, dict[str
         defined[name] = merge(bases[base], layer)
         grids[name] = _expand(name, defined[name], f"{place}.settings.{name}")
     return grids
+
+
+def _is_namesake(own: Layer, shipped: Layer) -> bool:
+    """Whether `own` defines a system of its own, such as BirdNET-Analyzer's score tables under the name birdnet."""
+    own_type, shipped_type = (
+        model.get("type") if isinstance(model := each.get("model"), dict) else None for each in (own, shipped)
+    )
+    return (
+        "base" in own
+        or (own_type in ("own", "scores") and shipped_type == "head")
+        or bool(own_type and not shipped_type)
+    )
 
 
 def _expand(name: str, layer: Layer, place: str) -> dict[str, Layer]:

@@ -13,12 +13,14 @@ from soundfold.core.errors import InputError, unknown
 
 LOCAL_CONFIGS = (Path("config.yaml"), Path("config.yml"))
 PAPERS_SYSTEMS = ("mlp", "gmm")  # under a preset nothing about them follows from the data
-TOP_KEYS = ("tasks", "dataset", "downloads", "tut_root", "feature_store", "gpu")
+TOP_KEYS = ("tasks", "dataset", "downloads", "tut_root", "feature_store", "encoders", "gpu")
 TASK_KEYS = (*(key for key in Task.model_fields if key != "name"), "systems", "settings")
 PATH_KEYS = (
     "downloads",
     "tut_root",
     "feature_store",
+    "encoders",
+    "tasks.*.settings.*.features.file",
     *(f"tasks.*.data.{key}" for key in ("root", "files", "events", "reviewed", "annotations", "corrections")),
     "tasks.*.folds.file",
     "tasks.*.data.mixtures.events",

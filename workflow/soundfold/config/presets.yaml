@@ -14,6 +14,20 @@ systems:
     features: {type: log_mel, bands: 64, window_shape: hann, floor: 1.0e-5, background_frames: 500}
     fit_features: true
     model: {type: cnn}
+  yamnet:
+    features: {type: yamnet}
+    model: {type: head}
+  whisper:
+    features: {type: whisper}
+    model: {type: head, scaling: each}
+  birdnet:
+    features: {type: birdnet}
+    model: {type: head}
+  perch:
+    features: {type: perch}
+    model: {type: head}
+  auto:
+    members: [cnn, yamnet, whisper]
   thesis:
     tune: false
     features: {type: speech_mfcc}
@@ -36,6 +50,15 @@ kinds:
       gmm:
         decision: {vote: sum}
       cnn:
+        model: {validation: 0.1}
+        decision: {vote: sum}
+      yamnet: &head
+        model: {validation: 0.1, regularisation: 10}
+        decision: {vote: sum}
+      whisper: *head
+      birdnet: *head
+      perch: *head
+      auto:
         decision: {vote: sum}
   events:
     systems: [cnn]

@@ -59,7 +59,7 @@ class Data(Settings):
     label_map: dict[str, str | None] = Field(default_factory=dict)
     case_sensitive: bool = False
     merge_overlaps: bool = True
-    unlabelled: Literal["skip", "negative"] = "skip"
+    unlabelled: Literal["background", "skip", "negative"] = "background"
     group_by: Literal["auto", "file", "folder"] = "auto"
     group_column: str | None = None
     group_pattern: str | None = None

@@ -1,5 +1,6 @@
 """Short names for content: of values and of files."""
 
+import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -28,6 +29,12 @@ def file_digest(path: str | Path) -> str:
         while chunk := file.read(2**18):
             state.update(chunk)
     return state.hexdigest()[:24]
+
+
+def sha256_of(path: str | Path) -> str:
+    """Of a file's bytes, for where other people must be able to check it."""
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def audio_digest(content: str, channel: int | None) -> str:

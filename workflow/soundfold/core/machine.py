@@ -13,8 +13,8 @@ from soundfold import __version__
 
 OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 LIBRARIES = (
-    "av", "h5py", "keras", "librosa", "numpy", "onnxruntime", "python-speech-features", "scikit-learn", "scipy",
-    "soundfile", "soxr", "tensorflow", "tensorflow-cpu",
+    "ai-edge-litert", "av", "h5py", "keras", "librosa", "numpy", "onnxruntime", "python-speech-features",
+    "scikit-learn", "scipy", "soundfile", "soxr", "tensorflow", "tensorflow-cpu",
 )  # fmt: skip
 
 

@@ -23,6 +23,7 @@ class Audio(NamedTuple):
     rate: int
     channel: int | None = None
     recipe: dict[str, Any] | None = None  # how to render it, if the workflow makes it
+    start: float | None = None  # where it starts in the file, if it is only an excerpt
 
 
 class Recording(NamedTuple):
@@ -88,6 +89,7 @@ class Catalogue(NamedTuple):
     recordings: list[Recording]
     notices: list[str]
     caveats: list[str]  # reasons to trust the scores less
+    unlabelled: Sequence[Recording] = ()  # excerpts of other audio, to train on outside their folds
 
     @property
     def folds(self) -> list[str]:

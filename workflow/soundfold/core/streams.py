@@ -59,3 +59,17 @@ def windows(blocks: Iterable[np.ndarray], *, size: int, hop: int) -> Iterator[np
     """Every whole window of the samples, as read-only views [frames, size]."""
     for stretch in overlapping(blocks, size=size, hop=hop):
         yield np.lib.stride_tricks.sliding_window_view(stretch, size)[::hop]
+
+
+def centred_windows(blocks: Iterable[np.ndarray], *, size: int, hop: int) -> Iterator[tuple[np.ndarray, int]]:
+    """A window around each hop that holds a sample, with zeros outside the stream; and the hop's number of samples."""
+    before = (size - hop) // 2
+    held = np.zeros(before, np.float32)
+    for block in blocks:
+        held = np.concatenate([held, block])
+        while len(held) >= size:
+            yield held[:size], hop
+            held = held[hop:]
+    while len(held) > before:
+        yield np.pad(held, (0, size - len(held))), min(hop, len(held) - before)
+        held = held[hop:]

@@ -4,25 +4,32 @@ from pathlib import Path
 
 from soundfold.config.task import Task
 from soundfold.core.errors import Findings
+from soundfold.core.progress import duration
 from soundfold.core.recordings import Catalogue, Recording
 from soundfold.data import checks
 from soundfold.data.folds import FoldMemory, assign_folds, with_folds_from, with_newcomers_placed
 from soundfold.data.grouping import check_kinship, with_inferred_groups
 from soundfold.data.labels import tidy_labels
 from soundfold.data.sources.folder.corrections import with_corrections
-from soundfold.data.sources.folder.recordings import listed_files, recordings_of
+from soundfold.data.sources.folder.recordings import Listing, listed_files, recordings_of
+from soundfold.data.sources.folder.unlabelled import unlabelled_recordings
 from soundfold.io.identity import same_sound
 
 
 def load_catalogue(
-    task: Task, *, memory: Path | None = None, downloads: Path = Path("downloads"), executing: bool = False
+    task: Task,
+    *,
+    memory: Path | None = None,
+    downloads: Path = Path("downloads"),
+    executing: bool = False,
+    with_unlabelled: bool = False,
 ) -> Catalogue:
     """Raises one InputError with every problem. The folder `memory` keeps file digests and generated folds.
 
     Only an `executing` run downloads data and remembers its folds.
     """
     findings = Findings()
-    dataset, untidy, newcomers = _source(task, memory, downloads, findings, executing)
+    dataset, untidy, newcomers, listing = _source(task, memory, downloads, findings, executing)
     recordings = tidy_labels(untidy, task.kind, task.data, findings)
     classes = sorted({event.label for recording in recordings for event in recording.events})
     if not findings.problems:
@@ -42,32 +49,41 @@ def load_catalogue(
     checks.check_resolution(task, recordings, findings)
     checks.check_rates(recordings, findings)
     findings.raise_problems()
+    if listing and with_unlabelled and task.kind.detects_events and task.data.unlabelled == "background":
+        unlabelled = unlabelled_recordings(task, listing, recordings, labels, memory, fold_memory, findings)
+        if unlabelled:
+            findings.notices.append(
+                f"{duration(sum(each.audio.seconds for each in unlabelled))} from "
+                f"{len({each.audio.path for each in unlabelled}):,} unlabelled file(s) train as background, though "
+                "never the fold that holds out their group. To leave them out, set data.unlabelled to skip."
+            )
+        return catalogue._replace(unlabelled=unlabelled)
     return catalogue
 
 
 def _source(
     task: Task, memory: Path | None, downloads: Path, findings: Findings, fetch: bool
-) -> tuple[str, list[Recording], set[str]]:
-    """The data's name, its recordings, and the names of those that only review brought in."""
+) -> tuple[str, list[Recording], set[str], Listing | None]:
+    """The data's name, its recordings, the names of those that only review brought in, and a user's folder."""
     data, cache = task.data, memory and memory / "audio.json"
     if data.dataset == "demo":
         from soundfold.data.sources.demo.corpus import demo_recordings
 
-        return "demo", demo_recordings(task), set()
+        return "demo", demo_recordings(task), set(), None
     if data.dataset:
         from soundfold.data.sources.tut.source import tut_recordings
 
-        return *tut_recordings(task, cache, downloads, findings, fetch=fetch), set()
+        return *tut_recordings(task, cache, downloads, findings, fetch=fetch), set(), None
     if data.mixtures:
         from soundfold.data.sources.mixtures.drawing import mixtures_from_folders
 
         settings = data.mixtures.model_copy(update={"folds": task.folds.count or data.mixtures.folds})
-        return "mixtures", mixtures_from_folders(settings, cache, findings), set()
+        return "mixtures", mixtures_from_folders(settings, cache, findings), set(), None
     assert data.root
     listing = listed_files(data.root, task.kind, data, findings)
     own = recordings_of(listing, task.kind, data, cache, findings)
     recordings = with_corrections(own, listing.entries, task, cache, findings) if data.corrections else own
-    return data.root.name, recordings, {each.name for each in recordings} - {each.name for each in own}
+    return data.root.name, recordings, {each.name for each in recordings} - {each.name for each in own}, listing
 
 
 def _with_folds(

@@ -35,7 +35,7 @@ def with_inferred_groups(
     A folder named after one of `labels` is a class, and no site.
     """
     why = ""
-    for grouping in _groupings(judged, labels):
+    for grouping in groupings(judged, labels):
         if not (lack := _lack(judged, grouping, fewest)):
             grouped = [each._replace(group=grouping.group_of(each.name)) for each in recordings]
             groups = sorted({each.group for each in grouped})
@@ -51,7 +51,7 @@ def with_inferred_groups(
 
 def check_kinship(recordings: Sequence[Recording], labels: Collection[str], findings: Findings) -> None:
     """Given folds are used as they are, but not in silence if they part files that seem to belong together."""
-    for grouping in _groupings(recordings, labels):
+    for grouping in groupings(recordings, labels):
         folds = defaultdict(set)
         for recording in recordings:
             folds[grouping.group_of(recording.name)].add(recording.fold)
@@ -64,8 +64,8 @@ def check_kinship(recordings: Sequence[Recording], labels: Collection[str], find
             return
 
 
-def _groupings(recordings: Sequence[Recording], labels: Collection[str]) -> Iterator[Grouping]:
-    """Those that join some files and not all, from the coarsest."""
+def groupings(recordings: Sequence[Recording], labels: Collection[str]) -> Iterator[Grouping]:
+    """The groupings by folder and base name that join some files and not all, from the coarsest."""
     ignored = {TRAIN, TEST, *(label.casefold() for label in labels)}
     names = {each.name for each in recordings}
     deepest = min(DEEPEST_SITE, max((name.count("/") for name in names), default=0))

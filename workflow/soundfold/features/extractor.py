@@ -25,6 +25,7 @@ class Extractor(Settings):
 
     speed: ClassVar[float] = 2000  # times real time, on one core
     memory_mb: ClassVar[float] = 500
+    pretrained: ClassVar[bool] = False  # whether its filters are a whole network, too large to keep with every model
 
     @property
     @abstractmethod
@@ -33,7 +34,7 @@ class Extractor(Settings):
 
     @abstractmethod
     def extract(self, samples: Iterable[np.ndarray], filters: Filters) -> Iterator[np.ndarray]:
-        """Blocks of [frames, size], from blocks of mono samples at `sample_rate`. Their cuts must not matter."""
+        """Blocks of [frames, size], from blocks of mono samples at `rate`. Their cuts must not matter."""
 
     def filters(self) -> Filters:
         """The arrays that `extract` needs, such as a mel bank.
@@ -43,6 +44,11 @@ class Extractor(Settings):
         return {}
 
     @property
+    def rate(self) -> int:
+        """The sample rate at which recordings are read."""
+        return self.sample_rate
+
+    @property
     def hop(self) -> int:
         """The step between frames, in samples."""
         return self.samples_in(self.hop_ms)
@@ -50,12 +56,12 @@ class Extractor(Settings):
     @property
     def clock(self) -> Clock:
         """The time that each frame stands for."""
-        return Clock(self.sample_rate, self.hop)
+        return Clock(self.rate, self.hop)
 
     @property
     def top_hz(self) -> float:
         """The highest frequency that the frames tell of."""
-        return self.high_hz or self.sample_rate / 2
+        return self.high_hz or self.rate / 2
 
     def samples_in(self, milliseconds: float) -> int:
         """A duration as a whole number of samples."""

@@ -13,7 +13,7 @@ from soundfold.core.errors import InputError
 from soundfold.core.layout import feature_file
 from soundfold.core.recordings import Audio
 from soundfold.features.extractor import Extractor, Filters
-from soundfold.io.audio import read_blocks
+from soundfold.io.audio import read_blocks, read_span
 from soundfold.io.hdf5 import new_hdf5, open_hdf5, read_arrays, read_frames, write_arrays, write_frames
 
 MOST_SAMPLES_KEPT = 2**25  # 12 minutes at 44.1 kHz; a longer file is decoded for each extractor
@@ -38,9 +38,14 @@ class FeatureStore:
     def compute(self, audio: Audio) -> None:
         """Write the features of one file."""
         extractor = self.extractor
-        source = audio.path, extractor.sample_rate, audio.channel, None if audio.recipe else audio.digest
-        short = audio.seconds * extractor.sample_rate <= MOST_SAMPLES_KEPT
-        frames = extractor.extract(_kept_samples(*source) if short else _samples(*source), self.filters)
+        source = audio.path, extractor.rate, audio.channel, None if audio.recipe else audio.digest
+        short = audio.seconds * extractor.rate <= MOST_SAMPLES_KEPT
+        if audio.start is None:
+            samples = _kept_samples(*source) if short else _samples(*source)
+        else:
+            span = audio.start, audio.start + audio.seconds
+            samples = [read_span(audio.path, *span, rate=extractor.rate, channel=audio.channel)]
+        frames = extractor.extract(samples, self.filters)
         with new_hdf5(Path(feature_file(self.folder, audio.digest))) as file:
             write_frames(file, "features", frames)
             file.attrs.update(settings=extractor.model_dump_json(), hop_seconds=extractor.clock.hop_seconds)

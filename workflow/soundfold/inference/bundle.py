@@ -1,7 +1,7 @@
 """The model bundle: a folder with all that it takes to go from audio to detections."""
 
 import numbers
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +15,28 @@ from soundfold.inference.manifest import damaged, read_manifest, weights_file
 from soundfold.io.audio import BLOCK_SAMPLES, mono, read_blocks, resampled
 from soundfold.io.audio import sample_rate as rate_of
 from soundfold.models.learner import Fitted
+from soundfold.models.mix import mixed, mixed_layout
 from soundfold.models.scorer import side_by_side
 from soundfold.models.scores import ScoreLayout
+from soundfold.models.systems import System
 
 LARGEST_SAMPLE = 100  # 40 dB over full scale, which a float recorder may reach
 UNMEASURED_SHARE = 2 / 3  # of its band, which a bundle of format 1 is taken to need
+
+
+class Model:
+    """One system's way from samples to scores, with its weights in one part or in one for each class."""
+
+    def __init__(self, system: System, parts: Sequence[Fitted]) -> None:
+        self.features, self.learner = system.features, system.model
+        self.scorer = side_by_side([system.model.scorer(part) for part in parts])
+        classes = tuple(label for part in parts for label in part.classes)
+        self.layout = ScoreLayout(classes, parts[0].kind, self.scorer.log, self.features.clock)
+        self._filters = self.features.filters() if parts[0].filters is None else parts[0].filters
+
+    def score(self, samples: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """From blocks at the rate of its features."""
+        return self.scorer.score(self.features.extract(samples, self._filters))
 
 
 class Bundle:
@@ -27,28 +44,43 @@ class Bundle:
 
     def __init__(self, folder: str | Path) -> None:
         self.manifest = manifest = read_manifest(Path(folder))
-        self.features = manifest.system.features
         try:
             parts = [Fitted.load(Path(folder, weights_file(index))) for index in range(manifest.parts)]
         except (InputError, OSError, KeyError, ValueError):
             raise damaged(Path(folder), "its weights cannot be read") from None
+        if isinstance(manifest.system, System):
+            self._mix, systems = {manifest.name: 1.0}, [(manifest.system, parts)]
+        else:
+            self._mix = {name: member.weight for name, member in manifest.members.items()}
+            systems = [(member.system, [part]) for member, part in zip(manifest.members.values(), parts, strict=True)]
         # Format 1 has no checksums, but its weights know what they were trained for.
-        if (
-            tuple(label for part in parts for label in part.classes) != manifest.classes
-            or manifest.decisions.keys() != set(manifest.classes)
-            or {(part.kind, len(part.normalizer.mean)) for part in parts} != {(manifest.kind, self.features.size)}
+        if manifest.decisions.keys() != set(manifest.classes) or any(
+            tuple(label for part in own for label in part.classes) != manifest.classes
+            or {(part.kind, len(part.normalizer.mean)) for part in own} != {(manifest.kind, system.features.size)}
+            for system, own in systems
         ):
             raise damaged(Path(folder), "model.json does not describe its weights")
-        self.scorer = side_by_side([manifest.system.model.scorer(part) for part in parts])
-        self.layout = ScoreLayout(manifest.classes, manifest.kind, self.scorer.log, self.features.clock)
+        self.models = {name: Model(*system) for name, system in zip(self._mix, systems, strict=True)}
+        self.extractors = [model.features for model in self.models.values()]
+        self._layouts = {name: model.layout for name, model in self.models.items()}
+        self.layout = mixed_layout(self._layouts)
         self.rules = [manifest.decisions[label] for label in self.classes]
-        self._filters = self.features.filters() if parts[0].filters is None else parts[0].filters
         reuse_freed_memory()
+
+    @property
+    def sample_rate(self) -> int:
+        """The highest that any part of the model works at."""
+        return max(each.rate for each in self.extractors)
+
+    @property
+    def top_hz(self) -> float:
+        """The highest frequency that the model hears."""
+        return max(each.top_hz for each in self.extractors)
 
     @property
     def lowest_rate(self) -> float:
         """Audio at a lower sample rate lacks a band that the model needs."""
-        return self.manifest.lowest_rate or UNMEASURED_SHARE * 2 * self.features.top_hz
+        return self.manifest.lowest_rate or UNMEASURED_SHARE * 2 * self.top_hz
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -65,34 +97,36 @@ class Bundle:
 
     def score_blocks(self, audio: str | Path | np.ndarray, sample_rate: int | None = None) -> Iterator[np.ndarray]:
         """The model's own scores, which `layout` describes, in blocks."""
-        return self._scored(self._samples(audio, sample_rate))
+        return self._scored([self._samples(audio, sample_rate, each.rate) for each in self.extractors])
 
     def analyse(self, audio: str | Path | np.ndarray, sample_rate: int | None = None) -> tuple[list[Detection], float]:
         """The detections, and the length of the audio."""
-        samples, pace = 0, Pace()
+        first, *others = (self._samples(audio, sample_rate, each.rate) for each in self.extractors)
+        samples, rate, pace = 0, self.extractors[0].rate, Pace()
 
         def counted() -> Iterator[np.ndarray]:
             nonlocal samples
-            for block in self._samples(audio, sample_rate):
+            for block in first:
                 samples += len(block)
                 if pace.due():
                     name = "array" if isinstance(audio, np.ndarray) else audio
-                    log.info(f"{name}: {duration(samples / self.features.sample_rate)} analysed")
+                    log.info(f"{name}: {duration(samples / rate)} analysed")
                 yield block
 
-        detections = decide(self._scored(counted()), self.layout, self.rules)
-        seconds = samples / self.features.sample_rate
-        return within(detections, (0.0, seconds)), seconds
+        detections = decide(self._scored([counted(), *others]), self.layout, self.rules)
+        return within(detections, (0.0, samples / rate)), samples / rate
 
-    def _scored(self, samples: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        return self.scorer.score(self.features.extract(samples, self._filters))
+    def _scored(self, streams: Sequence[Iterable[np.ndarray]]) -> Iterator[np.ndarray]:
+        """Each member reads the audio for itself, so that none has to hold what another has yet to hear."""
+        scores = {name: model.score(own) for (name, model), own in zip(self.models.items(), streams, strict=True)}
+        return mixed(scores, self._layouts, self._mix)
 
-    def _samples(self, audio: str | Path | np.ndarray, sample_rate: int | None) -> Iterator[np.ndarray]:
-        rate, channel = self.features.sample_rate, self.manifest.channel
+    def _samples(self, audio: str | Path | np.ndarray, sample_rate: int | None, rate: int) -> Iterator[np.ndarray]:
+        channel = self.manifest.channel
         if isinstance(audio, str | Path):
             self._check_band(rate_of(audio), audio)
             return read_blocks(audio, rate=rate, channel=channel)
-        given = rate if sample_rate is None else sample_rate
+        given = self.sample_rate if sample_rate is None else sample_rate
         if not isinstance(given, numbers.Real) or not LOWEST_RATE <= given <= HIGHEST_RATE:
             raise InputError(f"Expected a sample_rate from {LOWEST_RATE} to {HIGHEST_RATE:,} Hz, not {given!r}.")
         self._check_band(given, "The array")
@@ -111,5 +145,5 @@ class Bundle:
             raise InputError(
                 f"{name}: at {rate:,g} Hz it holds no sound above {rate / 2:,g} Hz, and this model needs the band up "
                 f"to {self.lowest_rate / 2:,.0f} Hz. Use the original recording, or train a model with "
-                f"features.sample_rate: {rate:g}."
+                f"features.sample_rate: {rate:g}, or for an encoder features.high_hz: {rate / 2:g}."
             )

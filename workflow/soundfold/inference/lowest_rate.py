@@ -16,21 +16,24 @@ from soundfold.metrics.segments import count_segments
 ALWAYS_ENOUGH = 0.9  # of the rate that covers the model's band, as 44.1 kHz is of 48
 SHARES = (2 / 3, 0.49, 0.45, 1 / 3, 1 / 4, 1 / 6, 1 / 12, 1 / 24)  # these let the usual rates through
 EXCERPTS, FRAMES_IN_AN_EXCERPT, FRAMES_IN_A_SEGMENT = 60, 250, 5
+EMBEDDINGS_IN_AN_EXCERPT = 15  # they are further apart, and dearer
 LEAST_AGREEMENT, LEAST_OF_A_CLASS = 0.8, 0.5  # as F, against the detections at the full rate
 FEWEST_EXCERPTS = 3  # to judge a class by
 
 
 def lowest_rate(
     detect: Callable[[np.ndarray], list[Event]],
-    features: Extractor,
+    extractors: Sequence[Extractor],
     classes: Sequence[str],
     recordings: Sequence[Recording],
 ) -> int:
-    """`detect` takes samples at the rate of `features`. `recordings` are those that the model was trained on."""
-    rate, hop = features.sample_rate, features.hop / features.sample_rate
-    chosen = _excerpts(recordings, FRAMES_IN_AN_EXCERPT * hop)
+    """`detect` takes samples at the highest rate of `extractors`. The model was trained on `recordings`."""
+    rate, finest = max(each.rate for each in extractors), min(extractors, key=lambda each: each.clock.hop_seconds)
+    frames = EMBEDDINGS_IN_AN_EXCERPT if finest.pretrained else FRAMES_IN_AN_EXCERPT
+    hop = finest.clock.hop_seconds
+    chosen = _excerpts(recordings, frames * hop)
     clips = [read_span(each.audio.path, *span, rate=rate, channel=each.audio.channel) for each, span in chosen]
-    full = min(2 * features.top_hz, max(each.audio.rate for each in recordings))
+    full = min(2 * max(each.top_hz for each in extractors), max(each.audio.rate for each in recordings))
     reference, enough = EventList.of(list(map(detect, clips)), classes), ALWAYS_ENOUGH
     for share in SHARES:
         lower = share * full

@@ -7,13 +7,19 @@ from typing import Any
 
 from pydantic import Field
 
-from soundfold.config.base import NamedKind, Settings, explained
+from soundfold.config.base import NamedKind, Positive, Settings, explained
 from soundfold.config.decision import Decision
+from soundfold.core.digests import sha256_of
 from soundfold.core.errors import InputError
-from soundfold.models.systems import System
+from soundfold.models.systems import Ensemble, System
 
 FORMAT = 2
 MANIFEST = "model.json"
+
+
+class Member(Settings):
+    weight: Positive
+    system: System
 
 
 class Manifest(Settings):
@@ -23,10 +29,12 @@ class Manifest(Settings):
     classes: tuple[str, ...]
     channel: int | None = None
     lowest_rate: int | None = None  # format 1 has none
-    system: System
+    system: System | Ensemble
+    members: dict[str, Member] = Field(default_factory=dict)  # those that an ensemble kept
+    licences: tuple[str, ...] = ()  # of the pretrained models within
     decisions: dict[str, Decision]  # by class
     target_unproven: tuple[str, ...] = ()
-    parts: int  # weights_0.h5 and so on, which cover the classes in order
+    parts: int  # weights_0.h5 and so on, which cover the members in order, or else the classes
     trained_on: dict[str, Any] = Field(default_factory=dict)
     cross_validation: dict[str, dict[str, float | None]] = Field(default_factory=dict)
     versions: dict[str, str] = Field(default_factory=dict)
@@ -85,5 +93,4 @@ def _checksum(folder: Path, name: str, manifest: dict[str, Any]) -> str:
     """The manifest's is of its values, so that other line ends or indents do no harm."""
     if name == MANIFEST:
         return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
-    with open(folder / name, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return sha256_of(folder / name)

@@ -65,6 +65,7 @@ class Learner(Settings):
     max_training_mb: Positive = 800
 
     is_trained: ClassVar[bool] = True  # else its scores come from elsewhere
+    hears_unlabelled: ClassVar[bool] = False  # whether `fit` has a use for `training.unlabelled`
     libraries: ClassVar[tuple[str, ...]] = ()  # modules that are slow to import, and that a run's jobs can share
 
     @abstractmethod
@@ -74,6 +75,10 @@ class Learner(Settings):
     @abstractmethod
     def scorer(self, model: Fitted) -> Scorer:
         """What runs a model that `fit` made. It must not need TensorFlow."""
+
+    def validation_scorer(self, model: Fitted) -> Scorer:
+        """One that has not been fitted to the validation data."""
+        return self.scorer(model)
 
     def cost(self, frames: float, size: int, classes: int) -> Cost:
         """What it takes to fit so many frames of `size` values."""
@@ -91,11 +96,6 @@ class Learner(Settings):
 
     def check_features(self, features: Extractor) -> None:
         """Raise a ValueError if it cannot work on these features."""
-
-    def without_folders(self) -> Self:
-        """As a bundle records it. That gets passed on, and its maker's folders are nobody's business."""
-        paths = {key: Path(value.name) for key, value in self if isinstance(value, Path)}
-        return self.model_copy(update=paths)
 
 
 class FrameLearner(Learner):

@@ -13,8 +13,9 @@ from soundfold.config.base import Count
 from soundfold.core.errors import InputError
 from soundfold.core.kinds import Kind
 from soundfold.core.source import script_digest
+from soundfold.io.graphs import onnx_function
 from soundfold.models.learner import Fitted, FrameLearner, Weights
-from soundfold.models.scorer import Scorer, frame_scorer, onnx_function, outputs_for, probabilities_of
+from soundfold.models.scorer import Scorer, frame_scorer, outputs_for, probabilities_of
 from soundfold.models.targets import UNKNOWN
 from soundfold.models.training_set import TrainingSet
 

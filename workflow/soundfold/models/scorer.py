@@ -50,13 +50,3 @@ def probabilities_of(logits: np.ndarray, kind: Kind) -> np.ndarray:
     if logits.shape[1] == 1:
         return scipy.special.expit(np.hstack([-logits, logits]))
     return scipy.special.softmax(logits, axis=1)
-
-
-def onnx_function(onnx: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from the graph's input to its last output, on one thread."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    session = onnxruntime.InferenceSession(onnx.tobytes(), options, ["CPUExecutionProvider"])
-    return lambda values: session.run(None, {session.get_inputs()[0].name: values})[-1]

@@ -1,7 +1,7 @@
 """Systems, and the way from the names that a task lists to validated ones."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import Field, TypeAdapter, model_validator
@@ -18,29 +18,39 @@ from soundfold.features.mel import LogMel
 from soundfold.features.types import AnyExtractor
 from soundfold.models.types import AnyLearner
 
-VALIDATION_FOR_TUNING = 0.1
+VALIDATION = 0.1  # the share that tuning and weighing get, unless it is set
+MOST_MEMBERS = 12
 
 
-class System(Settings):
+class Deciding(Settings):
+    """What a system and an ensemble have in common: the way from their scores to detections."""
+
+    decision: Decision = Field(default_factory=Decision)
+    tune: Tuning | None = None
+    repeats: Annotated[int, Field(ge=1, le=100)] = 1
+
+    @property
+    def target(self) -> Tuning | None:
+        """Its tuning, if that aims at a precision or a false-alarm rate."""
+        return self.tune if self.tune and self.tune.has_target else None
+
+
+class System(Deciding):
     """Features, a model and a decision rule."""
 
     features: AnyExtractor = Field(default_factory=LogMel)
     model: AnyLearner
-    decision: Decision = Field(default_factory=Decision)
-    tune: Tuning | None = None
     per_class: bool = False
     fit_features: bool = False  # whether the rate, hop and window that are not set follow from the training data
-    repeats: Annotated[int, Field(ge=1, le=100)] = 1
 
     @model_validator(mode="after")
     def _check_features(self) -> Self:
         self.model.check_features(self.features)
         return self
 
-    @property
-    def target(self) -> Tuning | None:
-        """Its tuning, if that aims at a precision or a false-alarm rate."""
-        return self.tune if self.tune and self.tune.has_target else None
+    def with_model(self, **changes: object) -> Self:
+        """With some settings of its model changed."""
+        return self.model_copy(update={"model": self.model.model_copy(update=changes)})
 
     def fitted_to(self, recordings: Sequence[Recording]) -> Self:
         """With features that suit its training data."""
@@ -50,45 +60,91 @@ class System(Settings):
         return self.model_copy(update={"features": features.fitted_to(recordings) if self.fit_features else features})
 
 
+class Ensemble(Deciding):
+    """Other systems of the task, whose scores are mixed with weights that each split chooses."""
+
+    members: Annotated[tuple[str, ...], Field(min_length=1, max_length=MOST_MEMBERS)]
+
+
 def choose_systems(wanted: Any, shipped: Layer, own: Layer, *, kind: Kind, place: str) -> Layer:
-    """A task's `systems`, `families` and `repeats`."""
-    wanted = [name.strip() for name in wanted.split(",")] if isinstance(wanted, str) else wanted
-    if not isinstance(wanted, list) or not wanted or not all(isinstance(name, str) for name in wanted):
-        raise InputError(
-            f"{place}.systems: expected a list of names, such as [mlp, gmm]. Change them under 'settings'."
-        )
+    """A task's `systems`, `families`, `repeats`, and the `unlisted` ones that are there as members alone."""
+    wanted = _names(wanted, f"{place}.systems", "[mlp, gmm]. Change them under 'settings'")
     grids = expanded_grids(shipped, own, place)
-    systems: dict[str, System] = {}
+    systems: dict[str, System | Ensemble] = {}
     families: dict[str, tuple[str, ...]] = {}
     findings = Findings()
-    for name in wanted:
+
+    def add(name: str, key: str) -> None:
         family = name if name in grids else next((family for family in grids if name in grids[family]), None)
         if family is None:
             valid = dict.fromkeys([*grids, *itertools.chain(*grids.values())])
-            findings.problems.append(f"{place}.systems: {unknown('system', name, valid)}")
-            continue
-        for member in grids[family] if name == family else [name]:
+            raise InputError(f"{place}.{key}: {unknown('system', name, valid)}")
+        for point in grids[family] if name == family else [name]:
             with findings.collecting():
-                if member not in systems:
-                    systems[member] = _validated(grids[family][member], kind, f"{place}.settings.{family}")
-                    families[family] = (*families.get(family, ()), member)
+                if point not in systems:
+                    systems[point] = _validated(grids[family][point], kind, f"{place}.settings.{family}")
+                    families[family] = (*families.get(family, ()), point)
+
+    for name in wanted:
+        with findings.collecting():
+            add(name, "systems")
+    listed = dict(systems)
+    ensembles = {name: system for name, system in listed.items() if isinstance(system, Ensemble)}
+    for name, ensemble in ensembles.items():
+        for member in ensemble.members:
+            with findings.collecting():
+                add(member, f"settings.{name}.members")
     findings.raise_problems()
-    return _with_repeats(systems, families)
+    for name, ensemble in ensembles.items():
+        systems |= _as_members(ensemble, systems, f"{place}.settings.{name}.members")
+    return _with_repeats(systems, families) | {"unlisted": [name for name in systems if name not in listed]}
 
 
-def _with_repeats(systems: dict[str, System], families: dict[str, tuple[str, ...]]) -> Layer:
+def _names(given: Any, place: str, example: str) -> list[str]:
+    names = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+    if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
+        raise InputError(f"{place}: expected a list of names, such as {example}.")
+    return list(dict.fromkeys(names))
+
+
+def _as_members(ensemble: Ensemble, systems: Mapping[str, System | Ensemble], place: str) -> dict[str, System]:
+    """They are weighed on audio that none of them trained on, so they must all set the same aside."""
+    members = {}
+    for name in ensemble.members:
+        member = systems.get(name)
+        if not isinstance(member, System) or member.per_class or not member.model.is_trained:
+            raise InputError(
+                f"{place}: '{name}' cannot be a member. One is a single model that is trained here: no grid, "
+                "ensemble or score tables, and with per_class: false."
+            )
+        members[name] = member
+    models = [member.model for member in members.values()]
+    if len(seeds := {model.seed for model in models if "seed" in model.model_fields_set}) > 1:
+        raise InputError(f"{place}: their seeds differ, and with them their validation data. Give all one model.seed.")
+    alike = {"seed": min(seeds, default=0), "validation": max(model.validation for model in models) or VALIDATION}
+    return {
+        name: member.with_model(**alike).model_copy(update={"repeats": max(member.repeats, ensemble.repeats)})
+        for name, member in members.items()
+    }
+
+
+def _with_repeats(systems: Mapping[str, System | Ensemble], families: dict[str, tuple[str, ...]]) -> Layer:
     """Each further seed is a system in a family of its own, so that seeds train side by side."""
     repeats: dict[str, tuple[str, ...]] = {}
+    copies: dict[str, System | Ensemble] = {}
     for family, names in list(families.items()):
         for name in names:
             system = systems[name]
             for more in range(1, system.repeats):
                 suffix = f".repeat{more + 1}"
-                model = system.model.model_copy(update={"seed": system.model.seed + more})
-                systems[name + suffix] = system.model_copy(update={"model": model})
+                if isinstance(system, Ensemble):
+                    members = tuple(member + suffix for member in system.members)
+                    copies[name + suffix] = system.model_copy(update={"members": members})
+                else:
+                    copies[name + suffix] = system.with_model(seed=system.model.seed + more)
                 repeats[name] = (*repeats.get(name, [name]), name + suffix)
                 families[family + suffix] = (*families.get(family + suffix, ()), name + suffix)
-    return {"systems": systems, "families": families, "repeats": repeats}
+    return {"systems": {**systems, **copies}, "families": families, "repeats": repeats}
 
 
 def _with_tuning(layer: Layer, kind: Kind, place: str) -> Layer:
@@ -106,20 +162,26 @@ def _with_tuning(layer: Layer, kind: Kind, place: str) -> Layer:
         raise InputError(f"{place}.tune: a target needs {needs}.")
     if tune is None or not possible:
         return layer
-    if str(model.get("validation", 0)) in ("0", "0.0"):
-        layer["model"] = model | {"validation": VALIDATION_FOR_TUNING}
+    if "members" not in layer and str(model.get("validation", 0)) in ("0", "0.0"):
+        layer["model"] = model | {"validation": VALIDATION}
     return layer | {"tune": {"fixed": sorted(fixed)} | tune}
 
 
-def _validated(layer: Layer, kind: Kind, place: str) -> System:
+def _validated(layer: Layer, kind: Kind, place: str) -> System | Ensemble:
     layer = _with_tuning(layer, kind, place)
+    if "members" in layer:
+        if single := [key for key in layer if key in ("features", "model")]:
+            raise InputError(f"{place}.{single[0]}: an ensemble has none of its own. Set it for a member, such as cnn.")
+        layer["members"] = _names(layer["members"], f"{place}.members", "[cnn, birdnet]")
     with explained(place):
-        system = System.model_validate(layer)
-    if not system.model.is_trained and (system.per_class or system.repeats > 1):
-        raise InputError(f"{place}: score tables are not trained here, so per_class and repeats do not apply.")
+        system = Ensemble.model_validate(layer) if "members" in layer else System.model_validate(layer)
     if idle := [key for key in system.decision.model_fields_set if key not in kind.decision_keys]:
         used = ", ".join(kind.decision_keys)
         raise InputError(f"{place}.decision: '{idle[0]}' has no effect on {kind.name}, which are decided by: {used}.")
+    if isinstance(system, Ensemble):
+        return system
+    if not system.model.is_trained and (system.per_class or system.repeats > 1):
+        raise InputError(f"{place}: score tables are not trained here, so per_class and repeats do not apply.")
     if system.per_class and kind.exclusive:
         raise InputError(f"{place}.per_class: only events can have a model for each class; {kind.name} compete.")
     return system

@@ -11,6 +11,7 @@ from soundfold.metrics.counts import Counts
 from soundfold.metrics.labels import confusion_matrix, count_labels, cross_entropy
 
 UNKNOWN = -1
+LIKELY_OFF = -2  # in audio that nobody has labelled
 
 
 def frame_targets(recording: Recording, classes: Sequence[str], kind: Kind, clock: Clock, count: int) -> np.ndarray:

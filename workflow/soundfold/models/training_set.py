@@ -23,6 +23,7 @@ class TrainingSet(NamedTuple):
     targets: np.ndarray  # [frames, classes]; UNKNOWN in the margins
     stretches: np.ndarray  # [stretches, 2]: the first row and the row past the last, without the margins
     normalizer: Normalizer
+    unlabelled: "TrainingSet | None" = None  # other audio, which may or may not hold the classes
 
     @property
     def labelled(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """From config files to validated experiments: each a task with the systems that compete on it."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,13 +16,16 @@ from soundfold.core.kinds import KINDS
 from soundfold.core.recordings import Catalogue
 from soundfold.data.catalogue import load_catalogue
 from soundfold.data.resolution import resolution
-from soundfold.models.systems import System, choose_systems
+from soundfold.features.encoders import Encoder
+from soundfold.features.encoders.files import located
+from soundfold.models.systems import Ensemble, System, choose_systems
 
 
 class Experiment(Task):
     """A task with its systems, their grids expanded."""
 
-    systems: dict[str, System]
+    systems: dict[str, System | Ensemble]
+    unlisted: tuple[str, ...] = ()  # members of an ensemble that `systems` does not name
     # Members of one grid share their jobs, and so one start of TensorFlow.
     families: dict[str, tuple[str, ...]]
     # For a system with repeats: its own name, then those of its copies with other seeds.
@@ -29,14 +33,34 @@ class Experiment(Task):
 
     @property
     def trained(self) -> list[str]:
-        """The systems that are trained here, unlike those that come as score tables."""
-        return [name for name, system in self.systems.items() if system.model.is_trained]
+        """The systems and ensembles that are trained here, unlike those that come as score tables."""
+        return [name for name, own in self.systems.items() if isinstance(own, Ensemble) or own.model.is_trained]
+
+    @property
+    def learning(self) -> dict[str, System]:
+        """Those of them that have features and a model of their own."""
+        return {name: own for name, own in self.systems.items() if isinstance(own, System) and own.model.is_trained}
+
+    def with_encoders(self, folder: Path | None, *, fetch: bool) -> "Experiment":
+        """With the model file of each encoder looked up, once for all the systems that have it."""
+        locate = cache(partial(located, folder=folder, fetch=fetch))
+        found = {
+            name: system.model_copy(update={"features": locate(system.features)})
+            for name, system in self.learning.items()
+            if isinstance(system.features, Encoder)
+        }
+        return self.model_copy(update={"systems": self.systems | found})
+
+    def members(self, name: str) -> tuple[str, ...]:
+        """Those of an ensemble. Any other system is its own only member."""
+        return own.members if isinstance(own := self.systems[name], Ensemble) else (name,)
 
 
 class Config(Settings):
     tasks: dict[str, Experiment]
     downloads: Path = Path("downloads")
     feature_store: Path | None = None
+    encoders: Path | None = None
     gpu: bool = False
 
 
@@ -61,7 +85,8 @@ def parse_config(layer: Layer) -> Config:
         raise InputError("config: no tasks. Add one under 'tasks:', or let 'soundfold init FOLDER' write it.")
     with explained(""):
         return Config(
-            tasks=tasks, **{key: layer[key] for key in ("downloads", "feature_store", "gpu") if layer.get(key)}
+            tasks=tasks,
+            **{key: layer[key] for key in ("downloads", "feature_store", "encoders", "gpu") if layer.get(key)},
         )
 
 
@@ -81,7 +106,9 @@ def parse_task(name: str, given: Layer, *, dataset: str = "demo", tut_root: str 
 
 def checked_catalogue(task: Experiment, **how: Any) -> Catalogue:
     """`load_catalogue`, with a notice for systems that cannot find events as short as the task's."""
-    catalogue = load_catalogue(task, **how)
+    catalogue = load_catalogue(
+        task, with_unlabelled=any(own.model.hears_unlabelled for own in task.learning.values()), **how
+    )
     if task.kind.timed:
         shortest = resolution(catalogue.recordings).shortest
         untuned = {name: system.decision for name, system in task.systems.items() if not system.tune}

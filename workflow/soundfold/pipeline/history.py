@@ -29,7 +29,9 @@ CHANGES = {
     "audio": "audio", "events": "labels", "reviewed": "reviewed spans", "classes": "reviewed classes",
     "group": "groups", "fold": "folds", "block": "time blocks",
 }  # fmt: skip
-INPUTS = {"tuned": "decision settings", "names": "recordings", "template": "page template"}
+INPUTS = {
+    "tuned": "decision settings", "names": "recordings", "template": "page template", "unlabelled": "unlabelled audio",
+}  # fmt: skip
 RULE_ORDER = list(STAGES)
 MOST_CHANGES_SHOWN = 3
 LONGEST_VALUE = 40
@@ -117,11 +119,9 @@ def _facts(stage: Stage) -> Facts:
             "digest": selection.digest,
             "chosen": base64.b64encode(np.packbits(chosen).tobytes()).decode(),
         }
-    is_input = {name: any(found_in(arguments[name], Product)) for name in stage.identity}
+    is_input = {name: name in INPUTS or any(found_in(arguments[name], Product)) for name in stage.identity}
     settings = {
-        name: own
-        for name, own in stage.identity.items()
-        if not is_input[name] and name not in ("recordings", "forced", "names")
+        name: own for name, own in stage.identity.items() if not is_input[name] and name not in ("recordings", "forced")
     }
     return {
         "digest": stage.digest,
@@ -129,7 +129,7 @@ def _facts(stage: Stage) -> Facts:
         "code": stage.code,
         "rows": rows,
         "settings": dict(_flattened(settings, "")),
-        "inputs": {name: digest(own) for name, own in stage.identity.items() if is_input[name] or name == "names"},
+        "inputs": {name: digest(own) for name, own in stage.identity.items() if is_input[name]},
     }
 
 

@@ -47,7 +47,7 @@ class Project:
     def __init__(
         self, config: Config, *, cores: int = 1, executing: bool = False, forcing: Collection[str] = ()
     ) -> None:
-        """Only an `executing` run downloads data and remembers folds. `forcing` names the rules to run anew."""
+        """Only an `executing` run downloads anything and remembers folds. `forcing` names the rules to run anew."""
         self.config, self.cores, self.executing = config, cores, executing
         self._new_marks = dict.fromkeys(forcing, os.urandom(6).hex() if executing else "dry")
         self._catalogues: dict[str, Catalogue] = {}
@@ -65,11 +65,16 @@ class Project:
         return self._catalogues[task]
 
     @planned_once
+    def task(self, name: str) -> Experiment:
+        """With its encoders' files. They are downloaded here, while planning, as a cluster's nodes may be offline."""
+        return self.config.tasks[name].with_encoders(self.config.encoders, fetch=self.executing)
+
+    @planned_once
     def plan(self, task: str) -> TaskPlan:
         """A task's jobs."""
         catalogue, store = self.catalogue(task), str(self.config.feature_store or f"{STORE}/features")
         forced = read_json(memory(task) / "forced.json", {}) | self._new_marks
-        return TaskPlan(self.config.tasks[task], catalogue, feature_store=store, cores=self.cores, forced=forced)
+        return TaskPlan(self.task(task), catalogue, feature_store=store, cores=self.cores, forced=forced)
 
     @planned_once
     def keep_forced(self, task: str, rule: str) -> None:
@@ -124,7 +129,7 @@ def default_results(task: Experiment) -> list[str]:
     results += [] if task.data.dataset == "tut-challenge" else ["report.html"]
     results += ["thesis_table.tsv"] if "thesis" in task.families else []
     copies = {copy for names in task.repeats.values() for copy in names[1:]}
-    trained = [name for name in task.trained if name not in copies]
+    trained = [name for name in task.trained if name not in (*copies, *task.unlisted)]
     if not task.data.dataset:
         results += [f"models/{name}" for name in trained if (name,) in task.families.values()]
     # Of a grid, or of several systems, only the first is let loose on new audio unasked.
@@ -172,7 +177,8 @@ def _named_results(plan: TaskPlan) -> Results:
         for fold, split in plan.splits.items():
             folder = f"folds/{_path_part(fold)}/{name}"
             results[f"{folder}/model"] = copy_of(plan.bundle, split, name)
-            results[f"{folder}/normalizer.h5"] = copy_of(plan.normalizer, split, name)
+            if name in task.learning:
+                results[f"{folder}/normalizer.h5"] = copy_of(plan.normalizer, split, name)
     return results
 
 

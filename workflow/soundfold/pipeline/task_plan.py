@@ -15,13 +15,14 @@ from soundfold.core.progress import log
 from soundfold.core.recordings import TRAIN
 from soundfold.core.source import PACKAGE
 from soundfold.data.sources.folder.recordings import alien_recordings
+from soundfold.features.encoders import licences
 from soundfold.io.identity import same_sound
 from soundfold.io.listing import NameIndex
 from soundfold.pipeline.rows import TRAINING_COLUMNS, Rows, Selection, Split, random_frame_split
 from soundfold.pipeline.stage import Job, Product, Stage, identity_of, with_all_needs
+from soundfold.pipeline.stages.bundle import PackBundle
 from soundfold.pipeline.stages.evaluation import CompareProtocols, Decide, Evaluate, WriteReport, WriteSubmission
 from soundfold.pipeline.stages.features import ExportData
-from soundfold.pipeline.stages.models import PackBundle
 from soundfold.pipeline.stages.new_audio import AnalyseAudio, CollectDetections, ExamineAlien, guessed_seconds
 from soundfold.pipeline.training_plan import TrainingPlan, batches, planned_once
 from soundfold.survey.analysis import find_audio, next_attempt, outcome_name
@@ -43,7 +44,7 @@ class TaskPlan(TrainingPlan):
     @cached_property
     def protocols(self) -> Product:
         """The thesis table."""
-        split, names = random_frame_split(self.rows), self.task.families.get("thesis") or self.task.trained
+        split, names = random_frame_split(self.rows), self.task.families.get("thesis") or list(self.task.learning)
         stage = CompareProtocols(
             **self._sized(self.rows.select()),
             scores={name: self.fold_scores(name) for name in names},
@@ -59,7 +60,9 @@ class TaskPlan(TrainingPlan):
         task, usage = self.task, defaultdict(list)
         for job in with_all_needs(self.metrics.jobs):
             usage[job.rule].append(usage_file(job.digest))
-        shown = {name: self.system(next(iter(self.splits.values())), name) for name in task.systems}
+        shown = {name: self.as_trained(next(iter(self.splits.values())), name) for name in task.systems}
+        copies = {copy for names in task.repeats.values() for copy in names[1:]}
+        splits = [*self.splits.values(), self.all_data]
         keys = {"preset", "kind", "data", "folds", "scoring", "systems"}
         stage = WriteReport(
             **self._judged(),
@@ -68,8 +71,15 @@ class TaskPlan(TrainingPlan):
             protocols=self.protocols if "thesis" in task.families else None,
             model={
                 name: [model for split in self.splits.values() for model in self.models(split, name).values()]
-                for name in task.trained
+                for name in task.learning
             },
+            weights={
+                name: {split.title: product for split in splits if (product := self.weights(split, name))}
+                for name in task.trained
+                if name not in task.learning and name not in copies
+            },
+            unlisted=task.unlisted,
+            licences=licences(system.features for system in task.learning.values()),
             template=Product(str(TEMPLATE), file_digest(TEMPLATE)),
             name=task.name,
             notices=[notice.replace(f"{task.data.root}{os.sep}", "") for notice in self.catalogue.notices],
@@ -86,11 +96,13 @@ class TaskPlan(TrainingPlan):
         stage = PackBundle(
             recordings=split.rows.select(split.training, TRAINING_COLUMNS),
             audio=self.audio,
-            model=list(self.models(split, name).values()),
+            model=self._member_models(split, name),
+            weights=self.weights(split, name),
             tuned=self.tuned(split, name),
             metrics=self.metrics if split is self.all_data else None,
             name=name,
-            system=self.system(split, name),
+            system=self.as_trained(split, name),
+            members=self.members(split, name),
             kind=self.task.kind,
             classes=self.classes,
             channel=self.task.data.channel,
@@ -111,7 +123,7 @@ class TaskPlan(TrainingPlan):
 
     def alien(self, alien: Alien, name: str) -> Product:
         """The final model's figures and scores for the recordings under `alien.root`."""
-        task, system = self.task, self.system(self.all_data, name)
+        task = self.task
         recordings = alien_recordings(task, alien.root, self.classes, memory(task.name) / "audio.json")
         sound = same_sound([each.audio for each in (*self.all_data.trained, *recordings)], memory(task.name))
         heard = {sound[each.audio.digest] for each in self.all_data.trained}
@@ -120,9 +132,7 @@ class TaskPlan(TrainingPlan):
             recordings = [each._replace(reviewed=()) if each.name in familiar else each for each in recordings]
         stage = ExamineAlien(
             recordings=Rows(recordings).select(),
-            bundle=self._final_model(name),
-            extractor=system.features,
-            learner=system.model,
+            **self._final_model(name),
             name=name,
             alien=alien.model_copy(update={"root": Path(alien.root.name)}),
             scoring=task.scoring,
@@ -131,10 +141,7 @@ class TaskPlan(TrainingPlan):
 
     def detections(self, root: Path, form: LabelFormat, name: str) -> Product:
         """What the final model finds in the recordings under `root`."""
-        audio, system = find_audio([root]), self.system(self.all_data, name)
-        analysis = partial(
-            AnalyseAudio, bundle=self._final_model(name), extractor=system.features, learner=system.model
-        )
+        audio, analysis = find_audio([root]), partial(AnalyseAudio, **self._final_model(name))
         folder = self.job({name: analysis(files={})}).product(name)
         names = {
             file: os.path.basename(next_attempt(f"{folder.path}/{outcome_name('', path)}"))
@@ -151,18 +158,26 @@ class TaskPlan(TrainingPlan):
             names=names,
             form=form,
             classes=self.task.kind.foreground(self.classes),
-            top_hz=system.features.top_hz,
+            top_hz=max(member.features.top_hz for member in self.members(self.all_data, name).values()),
         )
         return self._alone(stage, name)
 
     def _alone(self, stage: Stage, system: str = "", split: str = "") -> Product:
         return self.job({system: stage}, system, split).product(system)
 
-    def _final_model(self, name: str) -> Product:
+    def _member_models(self, split: Split, name: str) -> dict[str, list[Product]]:
+        return {member: list(self.models(split, member).values()) for member in self.task.members(name)}
+
+    def _final_model(self, name: str) -> dict[str, Any]:
         """Its bundle, known by what it does. New held-out scores, which the bundle records, change no detection."""
-        bundle, system = self.bundle(self.all_data, name), self.system(self.all_data, name)
-        deeds = list(self.models(self.all_data, name).values()), self.tuned(self.all_data, name), system.decision
-        return dataclasses.replace(bundle, digest=digest(identity_of(deeds), self.task.data.channel))
+        split, decision = self.all_data, self.task.systems[name].decision
+        deeds = [*self._member_models(split, name).values(), self.weights(split, name), self.tuned(split, name)]
+        known_by, members = digest(identity_of([deeds, decision]), self.task.data.channel), self.members(split, name)
+        return {
+            "bundle": dataclasses.replace(self.bundle(split, name), digest=known_by),
+            "extractor": [member.features for member in members.values()],
+            "learner": [member.model for member in members.values()],
+        }
 
     def _fold_tunings(self, name: str) -> dict[str, Product]:
         return {fold: tuned for fold, split in self.splits.items() if (tuned := self.tuned(split, name))}

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -11,16 +12,18 @@ from typing import Any, TypeVar, cast
 
 from soundfold.core.digests import digest, file_digest
 from soundfold.core.recordings import Audio, Catalogue, Recording
+from soundfold.data.unlabelled import FINAL_ONLY
 from soundfold.features.types import AnyExtractor
 from soundfold.io.listing import find_score_tables
 from soundfold.models.score_tables import ScoreTables
-from soundfold.models.systems import System
+from soundfold.models.systems import Ensemble, System
 from soundfold.pipeline.experiments import Experiment
 from soundfold.pipeline.rows import TRAINING_COLUMNS, Classes, Rows, Selection, Split, all_data_split, fold_split
 from soundfold.pipeline.stage import Job, Product, Stage
 from soundfold.pipeline.stages.evaluation import FoldScores
 from soundfold.pipeline.stages.features import ExtractFeatures, FitNormalizer, Render
-from soundfold.pipeline.stages.models import ImportScores, Predict, Train, Tune
+from soundfold.pipeline.stages.models import ImportScores, MixScores, Predict, Train
+from soundfold.pipeline.stages.tuning import Tune, Weigh
 
 USUAL_MOST_FILES = 1000
 MOST_FILES = 2000  # where short files lie together
@@ -64,6 +67,7 @@ class TrainingPlan:
         self.feature_store, self.classes = Product(feature_store), catalogue.classes
         self.rows = Rows([self._rendered_anew(each) for each in catalogue.recordings])
         self.splits = {fold: fold_split(self.rows, fold) for fold in catalogue.folds}
+        self.unlabelled = Rows(catalogue.unlabelled)
         self.all_data = all_data_split(self.rows)
         self.family_of = {name: family for family, names in task.families.items() for name in names}
 
@@ -75,10 +79,16 @@ class TrainingPlan:
     @planned_once
     def system(self, split: Split, name: str) -> System:
         """With its features fitted to this split's training data. The final model sets no validation data aside."""
-        system = self.task.systems[name].fitted_to(split.trained)
-        if split is not self.all_data:
-            return system
-        return system.model_copy(update={"model": system.model.model_copy(update={"validation": 0.0})})
+        system = self.task.learning[name].fitted_to(split.trained)
+        return system.with_model(validation=0.0) if split is self.all_data else system
+
+    def members(self, split: Split, name: str) -> dict[str, System]:
+        """Those of an ensemble, or else the system itself, as `system` gives them."""
+        return {member: self.system(split, member) for member in self.task.members(name)}
+
+    def as_trained(self, split: Split, name: str) -> System | Ensemble:
+        """Any system's settings for this split."""
+        return self.system(split, name) if name in self.task.learning else self.task.systems[name]
 
     @cached_property
     def audio(self) -> Product:
@@ -93,23 +103,23 @@ class TrainingPlan:
     def users(self) -> dict[AnyExtractor, list[str]]:
         """The features that cross-validation needs, and the systems that use each."""
         users = defaultdict(list)
-        for name in self.task.trained:
+        for name in self.task.learning:
             for extractor in dict.fromkeys(self.system(split, name).features for split in self.splits.values()):
                 users[extractor].append(name)
         return dict(users)
 
     def features(self, extractor: AnyExtractor, name: str) -> Product:
         """The folder of features for the system `name`. Its jobs compute the task's others at that rate too."""
-        alike = [other for other in self.users if other.sample_rate == extractor.sample_rate]
+        alike = [other for other in self.users if other.rate == extractor.rate]
         if extractor not in alike:
-            return self._extracted(((extractor, f"{name} on other data"),))[extractor]
-        return self._extracted(tuple((other, self._label(other)) for other in alike))[extractor]
+            return self._extracted(self.rows, ((extractor, f"{name} on other data"),))[extractor]
+        return self._extracted(self.rows, tuple((other, self._label(other)) for other in alike))[extractor]
 
     @planned_once
     def normalizer(self, split: Split, name: str) -> Product:
         """The feature statistics of one system on a split's training data."""
         system = self.system(split, name)
-        for other in self.task.trained[: self.task.trained.index(name)]:
+        for other in itertools.takewhile(name.__ne__, self.task.learning):
             if (own := self.system(split, other)).features == system.features and own.per_class == system.per_class:
                 return self.normalizer(split, other)
         columns = ["audio", "reviewed", "sample", *(["classes"] if system.per_class else [])]
@@ -128,8 +138,10 @@ class TrainingPlan:
 
     def scores(self, split: Split, name: str) -> list[Product]:
         """A system's frame scores for the split's held-out recordings."""
-        if isinstance(learner := self.task.systems[name].model, ScoreTables):
-            return [self._imported(split, name, learner.folder)]
+        if isinstance(system := self.task.systems[name], Ensemble):
+            return [self._mixed(split, name)]
+        if isinstance(system.model, ScoreTables):
+            return [self._imported(split, name, system.model.folder)]
         return [job.product(name) for job in self._scoring_jobs(split, self.family_of[name]) if name in job.stages]
 
     def fold_scores(self, name: str) -> FoldScores:
@@ -139,6 +151,15 @@ class TrainingPlan:
     def tuned(self, split: Split, name: str) -> Product | None:
         """Its decision settings, or None for a system that keeps the configured ones."""
         return self._tuning_job(split, self.family_of[name]).product(name) if self.task.systems[name].tune else None
+
+    @planned_once
+    def weights(self, split: Split, name: str) -> Product | None:
+        """Those of an ensemble's members, or None for any other system."""
+        if not isinstance(self.task.systems[name], Ensemble):
+            return None
+        if (other := self._chosen_on(split)) is not split:
+            return self.weights(other, name)
+        return self.job({name: Weigh(**self._evidence(split, name))}, name, split.title).product(name)
 
     def _rendered_anew(self, recording: Recording) -> Recording:
         if not recording.audio.recipe or not (mark := self.forced.get(Render.rule)):
@@ -155,8 +176,8 @@ class TrainingPlan:
         return f"{name} ({number + 1})" if number else name
 
     @planned_once
-    def _extracted(self, labelled: tuple[tuple[AnyExtractor, str], ...]) -> dict[AnyExtractor, Product]:
-        distinct = list({each.audio.digest: each.audio for each in self.rows.recordings}.values())
+    def _extracted(self, rows: Rows, labelled: tuple[tuple[AnyExtractor, str], ...]) -> dict[AnyExtractor, Product]:
+        distinct = list({each.audio.digest: each.audio for each in rows.recordings}.values())
         systems = " and ".join(dict.fromkeys(self.family_of[label.split()[0]] for _, label in labelled))
         jobs = []
         for batch in self._batches(distinct):
@@ -173,9 +194,9 @@ class TrainingPlan:
     @planned_once
     def _training_jobs(self, split: Split, family: str) -> dict[Classes, Job]:
         names_by_classes: dict[Classes, list[str]] = defaultdict(list)
-        for name in filter(self.task.trained.__contains__, self.task.families[family]):
+        for name in filter(self.task.learning.__contains__, self.task.families[family]):
             for classes in (
-                [(label,) for label in self.classes] if self.task.systems[name].per_class else [self.classes]
+                [(label,) for label in self.classes] if self.task.learning[name].per_class else [self.classes]
             ):
                 names_by_classes[classes].append(name)
         jobs = {}
@@ -191,10 +212,15 @@ class TrainingPlan:
             # Its row follows from this class's recordings, so that a change to another class's retrains nothing.
             fitting = normalizer.jobs[0].first
             normalizer = dataclasses.replace(normalizer, digest=digest(fitting.code, fitting.forced))
-        follows_folds = split is self.all_data and self.task.systems[name].model.stops_early
+        follows_folds = split is self.all_data and self.task.learning[name].model.stops_early
+        features, unlabelled = self.features(system.features, name), None
+        if system.model.hears_unlabelled and (unlabelled := self._unlabelled(split)):
+            others = self._extracted(self.unlabelled, ((system.features, f"{name} on unlabelled audio"),))
+            features = dataclasses.replace(features, jobs=[*features.jobs, *others[system.features].jobs])
         return Train(
             recordings=recordings,
-            features=self.features(system.features, name),
+            unlabelled=unlabelled,
+            features=features,
             extractor=system.features,
             normalizer=normalizer,
             learner=system.model,
@@ -202,6 +228,24 @@ class TrainingPlan:
             classes=classes,
             fold_models=[self.models(fold, name)[classes] for fold in self.splits.values() if follows_folds],
         )
+
+    @planned_once
+    def _unlabelled(self, split: Split) -> Selection | None:
+        """To train on audio of a held-out group would be a leak, even without its labels."""
+        barred = {FINAL_ONLY, *(split.rows.recordings[row].fold for row in split.test)} if split.test else set()
+        rows = [row for row, each in enumerate(self.unlabelled.recordings) if each.fold not in barred]
+        return self.unlabelled.select(rows, ["audio", "reviewed"]) if rows else None
+
+    @planned_once
+    def _mixed(self, split: Split, name: str) -> Product:
+        weights = self.weights(split, name)
+        assert weights
+        stage = MixScores(
+            recordings=split.rows.select(split.reviewed_for(split.test, self.classes), ["audio"]),
+            scores={member: self.scores(split, member)[0] for member in self.task.members(name)},
+            weights=weights,
+        )
+        return self.job({name: stage}, name, split.title).product(name)
 
     @planned_once
     def _scoring_jobs(self, split: Split, family: str) -> list[Job]:
@@ -233,24 +277,43 @@ class TrainingPlan:
 
     @planned_once
     def _tuning_job(self, split: Split, family: str) -> Job:
-        final = split is self.all_data
-        folds = sorted({each.fold for each in split.trained} & self.splits.keys()) if final else []
-        if final and not folds:  # a challenge without references, whose one fold trains on all the data
-            return self._tuning_job(next(iter(self.splits.values())), family)
-        recordings, stages = split.rows.select(split.training, [*TRAINING_COLUMNS, *(["fold"] if final else [])]), {}
-        for name in self.task.families[family]:
-            if tuning := (system := self.system(split, name)).tune:
-                stages[name] = Tune(
-                    recordings=recordings,
-                    features=Product("") if final else self.features(system.features, name),
-                    extractor=system.features,
-                    model=[] if final else list(self.models(split, name).values()),
-                    scores={fold: self.scores(self.splits[fold], name) for fold in folds},
-                    learner=system.model,
-                    kind=self.task.kind,
-                    classes=self.classes,
-                    decision=system.decision,
-                    tuning=tuning,
-                    scoring=self.task.scoring,
-                )
+        if (other := self._chosen_on(split)) is not split:
+            return self._tuning_job(other, family)
+        systems = {name: self.task.systems[name] for name in self.task.families[family]}
+        stages = {
+            name: Tune(
+                **self._evidence(split, name), weights=self.weights(split, name), decision=own.decision, tuning=own.tune
+            )
+            for name, own in systems.items()
+            if own.tune
+        }
         return self.job(stages, family, split.title)
+
+    @cached_property
+    def _scored_folds(self) -> list[str]:
+        return sorted({each.fold for each in self.all_data.trained} & self.splits.keys())
+
+    def _chosen_on(self, split: Split) -> Split:
+        """A challenge without references has no held-out scores, and its one fold trains on all the data."""
+        return next(iter(self.splits.values())) if split is self.all_data and not self._scored_folds else split
+
+    def _evidence(self, split: Split, name: str) -> dict[str, Any]:
+        """The fields of a stage that chooses. A fold's model takes the place of the final model's held-out scores."""
+        final, members = split is self.all_data, self.members(split, name)
+        # The name of a system is no part of its work.
+        keys = {member: member if member != name else "" for member in members}
+        of_fold, of_final = ({}, keys) if final else (keys, {})
+        return {
+            "recordings": split.rows.select(split.training, [*TRAINING_COLUMNS, *(["fold"] if final else [])]),
+            "features": {key: self.features(members[member].features, member) for member, key in of_fold.items()},
+            "extractor": {key: members[member].features for member, key in keys.items()},
+            "learner": {key: members[member].model for member, key in keys.items()},
+            "model": {key: list(self.models(split, member).values()) for member, key in of_fold.items()},
+            "scores": {
+                key: {fold: self.scores(self.splits[fold], member) for fold in self._scored_folds}
+                for member, key in of_final.items()
+            },
+            "kind": self.task.kind,
+            "classes": self.classes,
+            "scoring": self.task.scoring,
+        }

@@ -48,10 +48,10 @@ def analyse_files(bundle: Path, sources: Sequence[Path], out: Path, *, cores: in
     _check_destination(out, store, audio)
     manifest = model.manifest
     weights = [file_digest(bundle / weights_file(index)) for index in range(manifest.parts)]
-    identity = digest(
-        weights, model.features.model_dump(), [rule.model_dump() for rule in model.rules], manifest.channel
-    )
-    analysis = digest(identity, source_digest(analyse_file, type(model.features), type(manifest.system.model)))
+    rules, features = ([each.model_dump() for each in own] for own in (model.rules, model.extractors))
+    identity = digest(weights, *features, rules, manifest.channel, *(each.weight for each in manifest.members.values()))
+    types = [type(each) for own in model.models.values() for each in (own.features, own.learner)]
+    analysis = digest(identity, source_digest(analyse_file, *types))
     outcomes = {name: store / outcome_name(analysis, path) for name, path in audio.items()}
     # Unreadable files are tried again: the cause may have been the disk or the network.
     waiting = {path: audio[name] for name, path in outcomes.items() if not path.exists() or failure_mark(path).exists()}
@@ -60,7 +60,7 @@ def analyse_files(bundle: Path, sources: Sequence[Path], out: Path, *, cores: in
     for _ in progress(_analysed(bundle, waiting, cores), len(waiting), "files"):
         pass
     classes = manifest.kind.foreground(model.classes)
-    return Analysis(audio, outcomes, Detector(f"{manifest.name} {identity[:8]}", classes, model.features.top_hz))
+    return Analysis(audio, outcomes, Detector(f"{manifest.name} {identity[:8]}", classes, model.top_hz))
 
 
 def _project_of(bundle: Path) -> Path | None:

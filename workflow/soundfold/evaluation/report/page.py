@@ -23,6 +23,8 @@ from soundfold.evaluation.report.scores import Scores, lower_is_better, title
 from soundfold.evaluation.report.style import save
 from soundfold.evaluation.report.timeline import View, timeline, whole_scores
 from soundfold.evaluation.tables import missed_targets, read_frame
+from soundfold.features.encoders import NOT_COMMERCIAL
+from soundfold.inference.weighing import Choice
 from soundfold.io.listing import NameIndex
 from soundfold.io.tables import Found, as_events, read_predictions
 from soundfold.metrics.bootstrap import FEWEST_GROUPS
@@ -48,7 +50,14 @@ class Page:
     scores: Scores
     systems: dict[str, HeldOut]
 
-    def write(self, *, weights: dict[str, list[Path]], protocols: Path | None, provenance: dict[str, Any]) -> None:
+    def write(
+        self,
+        *,
+        weights: dict[str, list[Path]],
+        choices: dict[str, dict[str, Choice]],
+        protocols: Path | None,
+        provenance: dict[str, Any],
+    ) -> None:
         """Write report.html and its figures into the folder."""
         scores, catalogue, recordings = self.scores, self.catalogue, self.catalogue.recordings
         distribution = list(summary.distribution(catalogue))
@@ -73,6 +82,8 @@ class Page:
         html = template.render(
             page=self,
             facts=facts,
+            choices=choices,
+            restricted=[terms for terms in provenance["licences"] if NOT_COMMERCIAL in terms],
             fewest_groups=FEWEST_GROUPS,
             lower_is_better=lower_is_better,
             overview=self._picture("systems", charts.systems_chart(scores), "The systems side by side."),

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,7 +60,8 @@ def lower_is_better(metric: str) -> bool:
 
 
 class Scores:
-    def __init__(self, folder: Path, kind: Kind, scoring: Scoring) -> None:
+    def __init__(self, folder: Path, kind: Kind, scoring: Scoring, unlisted: Collection[str] = ()) -> None:
+        """The `unlisted` systems are only members of others, and are ranked behind those."""
         self.folder, self.headline = folder, kind.headline.format(scoring.headline)
         table = self.table("metrics.tsv")
         self.overall: dict[str, dict[str, Value]] = defaultdict(dict)
@@ -67,7 +69,9 @@ class Scores:
             self.overall[row.system][row.metric] = Value(row.value, row.ci_low, row.ci_high)
         self.metrics = list(dict.fromkeys([self.headline, *table["metric"]]))
         leading = table[table["metric"] == self.headline].fillna({"value": 0})
-        self.ranked = leading.sort_values("value", ascending=False, kind="stable")["system"].tolist()
+        by_value = leading.sort_values("value", ascending=False, kind="stable")["system"].tolist()
+        self.ranked = sorted(by_value, key=unlisted.__contains__)
+        self.first_is_best = self.ranked[:1] == by_value[:1]
         self.drawn = [system for system in self.ranked if system != BASELINE][:MOST_SYSTEMS_DRAWN]
 
     def table(self, name: str) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """A compact convolutional network for every kind of task, trained from scratch."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -9,9 +9,10 @@ from soundfold.config.base import Amount, Count, Positive, Share
 from soundfold.core.kinds import Kind
 from soundfold.core.machine import Cost
 from soundfold.features.extractor import Extractor
+from soundfold.io.graphs import onnx_function
 from soundfold.models.learner import Fitted, Learner, Weights
 from soundfold.models.normalizer import Normalizer
-from soundfold.models.scorer import Scorer, frame_scorer, onnx_function, probabilities_of
+from soundfold.models.scorer import Scorer, frame_scorer, probabilities_of
 from soundfold.models.training_set import TrainingSet
 
 STRIDE = 4  # frames for each step of the network's upper layers
@@ -35,6 +36,8 @@ class Cnn(Learner):
     equaliser_db: Annotated[float, Field(ge=0, le=20)] = 5
     mixing: Annotated[float, Field(ge=0, le=1)] = 0.5
     masked_bands: Annotated[int, Field(ge=0)] = 8
+
+    hears_unlabelled: ClassVar[bool] = True
 
     def check_features(self, features: Extractor) -> None:
         if not getattr(features, "background_frames", 0):

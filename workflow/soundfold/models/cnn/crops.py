@@ -6,12 +6,13 @@ import numpy as np
 
 from soundfold.core.kinds import Kind
 from soundfold.models.cnn import Cnn, channels
-from soundfold.models.targets import UNKNOWN
+from soundfold.models.targets import LIKELY_OFF, UNKNOWN
 from soundfold.models.training_set import TrainingSet
 
 NEPERS_IN_A_DB = float(np.log(10) / 20)
 REPEAT_GAP_FRAMES = 3
 EQUALISER_TERMS = 4
+UNLABELLED_CROPS, UNLABELLED_PARTNERS = 0.25, 0.5  # shares of a batch, and of what is mixed into crops
 
 
 class Crops:
@@ -20,6 +21,7 @@ class Crops:
         self.rng, self.bands = np.random.default_rng(settings.seed), data.frames.shape[1] // 2
         self.targets = _with_repeats_parted(data.targets) if not kind.exclusive else data.targets
         self.rows = data.labelled
+        self.unlabelled = Crops(data.unlabelled, settings, kind) if data.unlabelled else None
         self.class_rows = [rows for column in self.targets.T if len(rows := np.flatnonzero(column == 1))]
         # A crop is mixed only with one that was reviewed for the same classes, or too little would stay known.
         alike = defaultdict(list)
@@ -42,8 +44,17 @@ class Crops:
         if len(mixed):
             others = [self.partners[stretch] for stretch in self._stretch_of(centres[mixed])]
             other_frames, other_targets = self._cut(np.array([pool[rng.integers(len(pool))] for pool in others]))
+            # Heard under events too, an unfamiliar background is no sign that there are none.
+            self._with_unlabelled(other_frames, other_targets, rng.random(len(mixed)) < UNLABELLED_PARTNERS)
             frames[mixed], targets[mixed] = self._mixed(frames[mixed], targets[mixed], other_frames, other_targets)
+        self._with_unlabelled(frames, targets, np.arange(size) >= (1 - UNLABELLED_CROPS) * size)
         return self._masked(channels(frames, self.data.normalizer)), targets
+
+    def _with_unlabelled(self, frames: np.ndarray, targets: np.ndarray, chosen: np.ndarray) -> None:
+        """Replace the chosen crops by unlabelled ones, if there are any."""
+        if (other := self.unlabelled) and chosen.any():
+            frames[chosen], known = other._cut(other.rows[self.rng.integers(len(other.rows), size=chosen.sum())])
+            targets[chosen] = np.where(known == UNKNOWN, UNKNOWN, LIKELY_OFF)
 
     def _class_centres(self, count: int) -> list[int]:
         pools = [self.class_rows[index] for index in self.rng.integers(len(self.class_rows), size=count)]
@@ -93,7 +104,7 @@ class Crops:
         unknown = (targets == UNKNOWN) | (other_targets == UNKNOWN)
         if not self.kind.exclusive:
             joined = np.maximum(targets, other_targets)
-            return mixed, np.where(unknown & (joined < 1), UNKNOWN, joined)
+            return mixed, np.where(joined == 1, 1, np.where(unknown, UNKNOWN, np.minimum(targets, other_targets)))
         share = np.sqrt(ratio) / (1 + np.sqrt(ratio))
         if self.kind.has_background:  # the background is under everything, so it claims no share
             share = np.where(targets[..., :1] == 1, 1, np.where(other_targets[..., :1] == 1, 0, share))

@@ -11,6 +11,7 @@ from soundfold.models.cnn.muon import Muon
 from soundfold.models.learner import Weights
 from soundfold.models.networks.backend import frame_totals, keras, onnx_bytes, tf
 from soundfold.models.scorer import outputs_for
+from soundfold.models.targets import LIKELY_OFF
 from soundfold.models.training_set import TrainingSet
 
 STRIDES = ((2, 2), (1, 2), (2, 2), (1, 2))  # in time and frequency
@@ -69,7 +70,7 @@ def train_network(training: TrainingSet, settings: Cnn, kind: Kind) -> Weights:
     for index in progress(range(steps), steps, "steps"):
         inputs, targets = crops.batch()
         losses[index] = step(inputs, targets)
-        shown += _on_and_off(targets)
+        shown += _on_and_off(np.where(targets == LIKELY_OFF, 0, targets))
     if not np.isfinite(losses).all():
         raise InputError("Training diverged. Lower model.learning_rate.")
     if not kind.exclusive:
@@ -98,4 +99,6 @@ def _loss(logits: tf.Tensor, targets: tf.Tensor, kind: Kind) -> tf.Tensor:
         share = known / tf.maximum(tf.reduce_sum(known, axis=1, keepdims=True), 1.0)
         logits, targets = (tf.reduce_sum(share * values, axis=1) for values in (logits, targets))
     loss, _, count = frame_totals(logits, targets, kind.exclusive)
-    return loss / tf.maximum(count, 1.0)
+    # Unlabelled audio may hold events. This loss is bounded, and lets go of one that sounds like the labelled ones.
+    weak = tf.cast(targets[..., -logits.shape[-1] :] == LIKELY_OFF, tf.float32)
+    return (loss + tf.reduce_sum(weak * tf.sigmoid(logits))) / tf.maximum(count + tf.reduce_sum(weak), 1.0)

@@ -22,6 +22,7 @@ from soundfold.core.recordings import TRAIN, Catalogue, Recording, reviewed_even
 from soundfold.evaluation.measures import BASELINE, HeldOut, largest_class_measure
 from soundfold.evaluation.protocols import compare_protocols
 from soundfold.inference.decisions import Detection, Rules, decide, within
+from soundfold.inference.weighing import Choice
 from soundfold.io.tables import read_own_table, write_predictions
 from soundfold.metrics.bootstrap import FEWEST_GROUPS
 from soundfold.models.scores import ScoreFile, open_scores
@@ -179,6 +180,9 @@ class WriteReport(JudgesSystems):
     metrics: Product
     protocols: Product | None
     model: dict[str, list[Product]]
+    weights: dict[str, dict[str, Product]]  # of each ensemble, by split
+    unlisted: tuple[str, ...]
+    licences: tuple[str, ...]
     template: Product
     name: str
     notices: list[str]
@@ -194,7 +198,7 @@ class WriteReport(JudgesSystems):
         from soundfold.evaluation.report.page import Page
         from soundfold.evaluation.report.scores import Scores
 
-        scores = Scores(Path(self.metrics), self.kind, self.scoring)
+        scores = Scores(Path(self.metrics), self.kind, self.scoring, self.unlisted)
         if not scores.drawn:
             raise InputError("The held-out recordings have no references, so there is nothing to report.")
         catalogue = Catalogue(self.dataset, self.kind, self.classes, self.recordings.read(), self.notices, self.caveats)
@@ -204,12 +208,17 @@ class WriteReport(JudgesSystems):
             ),
             "digest": self.recordings.digest,
             "versions": versions(),
+            "licences": self.licences,
             "stages": {rule: _usage(paths) for rule, paths in self.usage.items()},
         }
         protocols = Path(self.protocols) if self.protocols else None
         with atomic(output) as folder:
             page = Page(folder, self.name, catalogue, self.scoring, self.report, scores, self.held_out())
-            page.write(weights=_paths(self.model), protocols=protocols, provenance=provenance)
+            choices = {
+                name: {split: Choice.read(product.path) for split, product in own.items()}
+                for name, own in self.weights.items()
+            }
+            page.write(weights=_paths(self.model), choices=choices, protocols=protocols, provenance=provenance)
 
     def cost(self) -> Cost:
         mem_mb, seconds = super().cost()

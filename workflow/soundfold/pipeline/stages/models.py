@@ -1,32 +1,21 @@
-"""From features to trained models, their scores, their decision settings and their bundles."""
+"""From features to trained models and their scores."""
 
-import shutil
 import statistics
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from soundfold.config.base import NamedKind
-from soundfold.config.decision import Decision, Tuning
-from soundfold.config.task import Scoring
 from soundfold.core.errors import InputError, some
-from soundfold.core.files import atomic
 from soundfold.core.machine import Cost, versions
-from soundfold.core.progress import log, progress
-from soundfold.core.recordings import Recording
+from soundfold.core.progress import progress
 from soundfold.core.spans import length
-from soundfold.inference.bundle import Bundle
-from soundfold.inference.decisions import Rules, write_rules
-from soundfold.inference.lowest_rate import lowest_rate
-from soundfold.inference.manifest import Manifest, weights_file, write_manifest
-from soundfold.inference.tuning import Scored, tune_events, tune_segments
-from soundfold.io.tables import as_events, read_own_table
+from soundfold.inference.weighing import Choice
 from soundfold.models.learner import Fitted, Learner
+from soundfold.models.mix import mixed, mixed_layout
 from soundfold.models.normalizer import read_normalizer
 from soundfold.models.score_tables import import_scores
 from soundfold.models.scores import ScoreLayout, open_scores, write_scores
-from soundfold.models.systems import System
 from soundfold.models.training_set import Loader
 from soundfold.models.types import AnyLearner
 from soundfold.models.validation import split_validation
@@ -34,13 +23,14 @@ from soundfold.pipeline.rows import Classes, Selection
 from soundfold.pipeline.stage import Product, Stage
 from soundfold.pipeline.stages.features import ReadsFeatures
 
-MOST_FRAMES, MOST_VALUES, MOST_RECORDINGS = 2**21, 2**26, 3000  # to tune on; beyond these, a sample says as much
+UNLABELLED_SHARE = 0.25  # of max_training_mb, on top of it
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Train(ReadsFeatures):
     """One model for one set of classes."""
 
+    unlabelled: Selection | None
     normalizer: Product
     learner: AnyLearner
     kind: NamedKind
@@ -62,6 +52,11 @@ class Train(ReadsFeatures):
             raise InputError(
                 f"No reviewed audio to train {some(self.classes)} on. Review files for it in other folds too."
             )
+        if self.unlabelled:
+            others, megabytes = self.unlabelled.read(), UNLABELLED_SHARE * learner.max_training_mb
+            training = training._replace(
+                unlabelled=loader.load(others, margin=learner.margin, megabytes=megabytes, seed=learner.seed)
+            )
         weights = learner.fit(training, validation, self.kind)
         hours = [sum(length(each.reviewed) for each in subset) / 3600 for subset in subsets]
         trained_on = {
@@ -73,14 +68,15 @@ class Train(ReadsFeatures):
         if "kept_epoch" in weights.facts:
             trained_on["epochs"] = weights.facts["kept_epoch"]
         weights.facts.update(trained_on=trained_on, versions=versions())
-        Fitted(self.classes, self.kind, loader.normalizer, weights, store.filters).save(output)
+        filters = None if self.extractor.pretrained else store.filters
+        Fitted(self.classes, self.kind, loader.normalizer, weights, filters).save(output)
 
     def cost(self) -> Cost:
         size, classes = self.extractor.size, len(self.classes)
         frames = self.extractor.clock.frames_in(self.recordings.total("reviewed"))
-        return self.learner.cost(
-            min(frames, self.learner.max_training_mb * 2**20 / (4 * size + classes)), size, classes
-        )
+        most = self.learner.max_training_mb * 2**20 / (4 * size + classes)
+        mem_mb, seconds = self.learner.cost(min(frames, most), size, classes)
+        return Cost(mem_mb + (2 * UNLABELLED_SHARE * self.learner.max_training_mb if self.unlabelled else 0), seconds)
 
     def _with_epochs(self) -> Learner:
         facts = (Fitted.load(product.path).weights.facts for product in self.fold_models)
@@ -128,132 +124,26 @@ class ImportScores(Stage):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Tune(ReadsFeatures):
-    """One system's decision settings for one split, chosen on audio that the scoring models did not train on.
-
-    A fold's `model` scores its own validation data. The final model has none, and takes each fold's held-out `scores`.
-    """
-
-    model: list[Product]
-    scores: dict[str, list[Product]]
-    learner: AnyLearner
-    kind: NamedKind
-    classes: Classes
-    decision: Decision
-    tuning: Tuning
-    scoring: Scoring
-
-    rule, verb, suffix = "decide_tune", "tune", ".json"
-
-    def run(self, output: Path) -> None:
-        recordings = self.recordings.read()
-        scored, log = self._held_out(recordings) if self.scores else self._validation(recordings)
-        if self.kind.exclusive:
-            write_rules(
-                output, dict.fromkeys(self.classes, tune_segments(recordings, scored, self.decision, self.tuning)), []
-            )
-        else:
-            layout = ScoreLayout(self.classes, self.kind, log, self.extractor.clock)
-            write_rules(output, *tune_events(recordings, scored, layout, self.decision, self.tuning, self.scoring))
-
-    def cost(self) -> Cost:
-        seconds = self.recordings.total("seconds") * (1 if self.scores else self.learner.validation)
-        frames = min(self.extractor.clock.frames_in(seconds), MOST_FRAMES)
-        return Cost(1000, 2 + len(self.classes) * (0.1 + frames / 300_000))
-
-    def _validation(self, recordings: list[Recording]) -> tuple[list[Scored], bool]:
-        scored = []
-        for product in self.model:
-            model = Fitted.load(product.path)
-            scorer, seen = self.learner.scorer(model), (each.seen_for(model.classes) for each in recordings)
-            layout = ScoreLayout(model.classes, model.kind, scorer.log, self.extractor.clock)
-            _, validation = split_validation(
-                [each for each in seen if each.classes], self.learner.validation, self.learner.seed
-            )
-            for recording in self._sample(validation):
-                scores = np.concatenate(list(scorer.score(self.store.blocks(recording.audio))))
-                scored.append(Scored(recording, layout, scores))
-        return scored, scorer.log
-
-    def _held_out(self, recordings: list[Recording]) -> tuple[list[Scored], bool]:
-        scored, tested = [], self._sample([each for each in recordings if each.fold in self.scores])
-        for fold, products in self.scores.items():
-            for product in products:
-                with open_scores(product.path) as stored:
-                    own = (each for each in tested if each.fold == fold and each.audio in stored)
-                    scored += [Scored(each, stored.layout, stored.whole(each.audio)) for each in own]
-        return scored, stored.layout.log
-
-    def _sample(self, recordings: list[Recording]) -> list[Recording]:
-        frames = self.extractor.clock.frames_in(sum(each.audio.seconds for each in recordings))
-        excess = max(frames / MOST_FRAMES, frames * len(self.classes) / MOST_VALUES, len(recordings) / MOST_RECORDINGS)
-        return split_validation(recordings, 1 / excess, 0)[1] if excess > 1 else recordings
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class PackBundle(Stage):
-    """Trained weights and decision settings as a model bundle."""
+class MixScores(Stage):
+    """An ensemble's frame scores for one fold, from those of its members."""
 
     recordings: Selection
-    audio: Product
-    model: list[Product]
-    tuned: Product | None
-    metrics: Product | None
-    name: str
-    system: System
-    kind: NamedKind
-    classes: Classes
-    channel: int | None
-    origin: dict[str, str]
+    scores: dict[str, Product]
+    weights: Product
 
-    rule, verb = "bundle", "bundle"
+    rule, verb, suffix = "predict_mix", "mix", ".h5"
 
     def run(self, output: Path) -> None:
-        recordings, manifest = self.recordings.read(), self._manifest()
-        with atomic(output) as folder:
-            folder.mkdir()
-            for index, product in enumerate(self.model):
-                shutil.copyfile(product, folder / weights_file(index))
-            write_manifest(folder, manifest)
-            bundle = Bundle(folder)
-            rate = lowest_rate(
-                lambda samples: as_events(bundle.predict(samples)), bundle.features, self.classes, recordings
+        mix = Choice.read(self.weights.path).mix
+        distinct = {recording.audio.digest: recording.audio for recording in self.recordings.read()}.values()
+        with ExitStack() as stack:
+            files = {name: stack.enter_context(open_scores(self.scores[name].path)) for name in mix}
+            layouts = {name: file.layout for name, file in files.items()}
+            scored = (
+                (audio, mixed({name: file.blocks(audio) for name, file in files.items()}, layouts, mix))
+                for audio in progress(distinct, len(distinct), "files")
             )
-            hours = round(sum(length(each.reviewed) for each in recordings) / 3600, 4)
-            trained_on = {**self.origin, "reviewed_hours": hours, **manifest.trained_on}
-            # The channel comes last, as the excerpts are of that channel alone.
-            rest = {"lowest_rate": rate, "channel": self.channel, "trained_on": trained_on}
-            write_manifest(folder, manifest.model_copy(update=rest))
+            write_scores(output, mixed_layout(layouts), scored)
 
     def cost(self) -> Cost:
-        return Cost(800, 4)
-
-    def _manifest(self) -> Manifest:
-        facts = [Fitted.load(product.path).weights.facts for product in self.model]
-        rules = Rules(self.system.decision, Path(self.tuned) if self.tuned else None)
-        if unproven := rules.unproven():
-            log.info(f"the target could not be shown to hold for {some(unproven, 12)}, which were made stricter")
-        rows = read_own_table(Path(self.metrics, "metrics.tsv")) if self.metrics else ()
-        return Manifest(
-            name=self.name,
-            kind=self.kind,
-            classes=self.classes,
-            system=self.system.model_copy(update={"model": self.system.model.without_folders()}),
-            decisions=dict(zip(self.classes, rules.by_class(self.classes), strict=True)),
-            target_unproven=tuple(unproven),
-            parts=len(self.model),
-            trained_on={"parts": [own["trained_on"] for own in facts]},
-            cross_validation={
-                metric: {
-                    key: float(cell) if cell else None
-                    for key, cell in zip(("value", "ci_low", "ci_high"), cells, strict=True)
-                }
-                for _, system, metric, *cells in rows
-                if system == self.name
-            },
-            # Those that trained the weights, which an upgrade since may have replaced.
-            versions={
-                name: ", ".join(sorted({own["versions"].get(name, version) for own in facts}))
-                for name, version in facts[0]["versions"].items()
-            },
-        )
+        return Cost(500, 1 + self.recordings.total("seconds") / 50_000 + len(self.recordings.indices) / 1000)

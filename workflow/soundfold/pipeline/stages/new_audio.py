@@ -25,8 +25,8 @@ class AnalyseAudio(BatchStage):
 
     files: dict[str, str]  # by the outcome's name, the audio's path
     bundle: Product
-    extractor: AnyExtractor
-    learner: AnyLearner
+    extractor: list[AnyExtractor]
+    learner: list[AnyLearner]
 
     rule, verb = "predict_new", "search with"
 
@@ -41,7 +41,8 @@ class AnalyseAudio(BatchStage):
 
     def cost(self) -> Cost:
         seconds = sum(map(guessed_seconds, self.files.values()))
-        return Cost(200 + self.extractor.memory_mb, 2 + seconds / self.extractor.speed)
+        mem_mb = sum(each.memory_mb for each in self.extractor)
+        return Cost(200 + mem_mb, 2 + sum(seconds / each.speed for each in self.extractor))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -72,8 +73,8 @@ class ExamineAlien(Stage):
 
     recordings: Selection
     bundle: Product
-    extractor: AnyExtractor
-    learner: AnyLearner
+    extractor: list[AnyExtractor]
+    learner: list[AnyLearner]
     name: str
     alien: Alien
     scoring: Scoring
@@ -87,7 +88,10 @@ class ExamineAlien(Stage):
         examine_alien(output, recordings=recordings, bundle=Path(self.bundle), alien=self.alien, scoring=self.scoring)
 
     def cost(self) -> Cost:
-        return Cost(1500, 3 + 2 * len(self.recordings.indices) + self.recordings.total("seconds") / 500)
+        seconds = self.recordings.total("seconds") * (1 / 500 + sum(1 / each.speed for each in self.extractor))
+        return Cost(
+            1000 + sum(each.memory_mb for each in self.extractor), 3 + 2 * len(self.recordings.indices) + seconds
+        )
 
 
 def guessed_seconds(path: str) -> float:

@@ -78,7 +78,7 @@ def recordings_of(listing: Listing, kind: Kind, data: Data, cache: Path | None, 
     if (skipped := [name for name in entries if name not in labellings]) and not findings.problems:
         remedy = " If they hold no events, set data.unlabelled to negative." if kind.timed else ""
         findings.notices.append(
-            f"{len(skipped)} audio file(s) have no labels and are left out: {some(skipped)}.{remedy}"
+            f"{len(skipped)} audio file(s) have no labels and are not scored: {some(skipped)}.{remedy}"
         )
 
     names = sorted(entries.keys() & labellings.keys())

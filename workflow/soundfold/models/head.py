@@ -1,0 +1,159 @@
+"""A light head for an encoder's embeddings: logistic regression, which trains in seconds."""
+
+import warnings
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+import scipy
+from pydantic import Field
+
+from soundfold.config.base import Positive
+from soundfold.core.kinds import Kind
+from soundfold.core.machine import Cost
+from soundfold.core.progress import progress
+from soundfold.models.learner import Fitted, Learner, Weights
+from soundfold.models.scorer import Scorer, frame_scorer, probabilities_of
+from soundfold.models.targets import UNKNOWN
+from soundfold.models.training_set import TrainingSet
+
+MOST_EXAMPLES, MOST_OF_A_STATE = 30_000, 5000  # of all classes; and for events, with a class and without it
+USUAL_CLIPS = 0.9  # the share of training clips that are pooled whole
+MOST_POOLED_FRAMES = 600
+NEVER = -20.0  # the logit of what training never showed
+UNHEARD = "_without_validation"  # ends the names of the weights that tuning may ask about the validation data
+WEAK_WEIGHT = 0.3  # of an unlabelled frame, against a labelled one
+USUAL_NEGATIVES = 0.9
+
+
+class Head(Learner):
+    """It sees a frame and the mean of those around it, or of a clip the mean and the maximum."""
+
+    type: Literal["head"] = "head"
+    regularisation: Positive = 200
+    reach: Annotated[int, Field(ge=0, le=500)] = 2
+    scaling: Literal["common", "each"] = "common"
+
+    libraries: ClassVar[tuple[str, ...]] = ("sklearn.linear_model",)
+    hears_unlabelled: ClassVar[bool] = True
+
+    @property
+    def margin(self) -> int:
+        return self.reach
+
+    def fit(self, training: TrainingSet, validation: TrainingSet, kind: Kind) -> Weights:
+        """It is fitted twice, as with few labels none can be spared for validation alone."""
+        lengths = np.diff(np.vstack([training.stretches, validation.stretches]))
+        span = min(MOST_POOLED_FRAMES, int(np.quantile(lengths, USUAL_CLIPS, method="higher")))
+        # A unit that is nearly always off has a tiny deviation. Scaled by that, it would drown the others.
+        std = training.normalizer.std
+        live = std[std != 1] if (std != 1).any() else std
+        scale = np.tile(std / np.sqrt(np.mean(live**2)) if self.scaling == "common" else np.ones_like(std), 2)
+        weak = self._examples([training.unlabelled], kind, span)[0] * scale if training.unlabelled else None
+        arrays: dict[str, np.ndarray] = {}
+        for suffix, sets in {UNHEARD: [training], "": [training, validation]}.items():
+            if not suffix or len(validation.labelled):
+                inputs, targets = self._examples(sets, kind, span)
+                inputs *= scale
+                rows = self._exclusive(inputs, targets) if kind.exclusive else self._apart(inputs, targets, weak)
+                arrays |= {f"kernel{suffix}": (rows[:, :-1] * scale).T, f"bias{suffix}": rows[:, -1]}
+        return Weights("head", arrays, {"span": span})
+
+    def scorer(self, model: Fitted) -> Scorer:
+        return self._scorer(model, "")
+
+    def validation_scorer(self, model: Fitted) -> Scorer:
+        return self._scorer(model, UNHEARD if f"bias{UNHEARD}" in model.weights.arrays else "")
+
+    def cost(self, frames: float, size: int, classes: int) -> Cost:
+        examples = min(frames, 3 * MOST_EXAMPLES)
+        return Cost(600 + (1.3 * frames + 5 * examples) * 4 * size / 2**20, 3 + classes * examples / 30_000)
+
+    def _scorer(self, model: Fitted, suffix: str) -> Scorer:
+        kernel, bias = (model.weights.arrays[name + suffix] for name in ("kernel", "bias"))
+        kind, span, (first, second) = model.kind, model.weights.facts["span"], np.split(kernel, 2)
+
+        def of_frames(frames: np.ndarray) -> np.ndarray:
+            values = model.normalizer.apply(frames)
+            around = scipy.ndimage.uniform_filter1d(values @ second, 2 * self.reach + 1, axis=0, mode="nearest")
+            return probabilities_of(values @ first + around + bias, kind)
+
+        def of_clips(frames: np.ndarray) -> np.ndarray:
+            """Each frame gets the score of the clip around it, so a long recording has many."""
+            values, width = model.normalizer.apply(frames), min(span, len(frames))
+            means = scipy.ndimage.uniform_filter1d(values @ first, width, axis=0)
+            logits = means + scipy.ndimage.maximum_filter1d(values, width, axis=0) @ second + bias
+            centres = np.arange(len(frames)).clip(width // 2, len(frames) - 1 - (width - 1) // 2)
+            return scipy.special.log_softmax(logits[centres], axis=1) if kind.exclusive else logits[centres]
+
+        return frame_scorer(of_frames, reach=self.reach) if kind.timed else frame_scorer(of_clips, reach=span, log=True)
+
+    def _examples(self, sets: list[TrainingSet], kind: Kind, span: int) -> tuple[np.ndarray, np.ndarray]:
+        """Inputs of [examples, 2 * size], and their targets."""
+        inputs, targets, total = [], [], sum(len(each.labelled) for each in sets)
+        for own in sets:
+            if kind.timed:
+                rows = self._sampled_rows(own, MOST_EXAMPLES / total)
+                lags = range(-self.reach, self.reach + 1)
+                inputs.append(np.hstack([own.frames[rows], sum(own.frames[rows + lag] for lag in lags) / len(lags)]))
+            else:
+                firsts = [(max(start, min(first, stop - span)), stop) for start, stop in own.stretches
+                          for first in range(start, stop, span)]  # fmt: skip
+                clips = (own.frames[first : min(stop, first + span)] for first, stop in firsts)
+                inputs += [np.hstack([clip.mean(axis=0), clip.max(axis=0)])[None] for clip in clips]
+                rows = np.array([first for first, _ in firsts], np.intp)
+            targets.append(own.targets[rows])
+        known = (np.vstack(targets) != UNKNOWN).any(axis=1)
+        return np.vstack(inputs)[known], np.vstack(targets)[known]
+
+    def _sampled_rows(self, data: TrainingSet, share: float) -> np.ndarray:
+        """A share of the labelled rows, and of a rare class all."""
+        rows, rng = data.labelled, np.random.default_rng(self.seed)
+        active = data.targets[rows] == 1
+        wanted = MOST_EXAMPLES / active.shape[1] / np.maximum(1, active.sum(axis=0))
+        return rows[rng.random(len(rows)) < np.maximum(share, (active * wanted).max(axis=1))]
+
+    def _exclusive(self, inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """[classes, weights and bias]"""
+        labels, rows = targets.argmax(axis=1), np.zeros((targets.shape[1], inputs.shape[1] + 1), np.float32)
+        seen, rows[:, -1] = np.unique(labels), NEVER
+        rows[seen[0]] = 0
+        if len(seen) > 1:
+            fitted = self._regression(inputs, labels)
+            rows[seen[-len(fitted) :]] = fitted  # of two classes, the first stays at 0
+        return rows
+
+    def _apart(self, inputs: np.ndarray, targets: np.ndarray, weak: np.ndarray | None) -> np.ndarray:
+        """[classes, weights and bias], each class on the frames that were reviewed for it."""
+        rows, rng = np.zeros((targets.shape[1], inputs.shape[1] + 1), np.float32), np.random.default_rng(self.seed)
+        for row, column in progress(zip(rows, targets.T, strict=True), len(rows), "classes"):
+            on, off = (rng.permutation(np.flatnonzero(column == state))[:MOST_OF_A_STATE] for state in (1, 0))
+            if not (len(on) and len(off)):
+                row[-1] = -NEVER if len(on) else NEVER
+                continue
+            chosen = np.concatenate([on, off])
+            own, labels, weights = inputs[chosen], column[chosen], np.ones(len(chosen))
+            row[:] = self._regression(own, labels)[0]
+            if weak is not None:
+                more = _unlike_the_class(weak[np.argsort(-weak @ row[:-1])[:MOST_OF_A_STATE]], own, labels)
+                weights = np.pad(weights, (0, len(more)), constant_values=WEAK_WEIGHT)
+                row[:] = self._regression(np.vstack([own, more]), np.pad(labels, (0, len(more))), weights)[0]
+        return rows
+
+    def _regression(self, inputs: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.linear_model import LogisticRegression
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # the limit on iterations is part of the recipe
+            warnings.filterwarnings("ignore", "The number of unique classes")  # said of one example for each class
+            fitted = LogisticRegression(C=1 / self.regularisation, max_iter=200).fit(inputs, labels, weights)
+        return np.column_stack([fitted.coef_, fitted.intercept_])
+
+
+def _unlike_the_class(weak: np.ndarray, inputs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Unlabelled audio may be full of the class. Those frames go that are nearer to it than labelled negatives are."""
+    from sklearn.metrics.pairwise import cosine_similarity
+
+    positives = inputs[labels == 1]
+    nearness, usual = (cosine_similarity(each, positives).max(axis=1) for each in (weak, inputs[labels == 0]))
+    return weak[nearness < np.quantile(usual, USUAL_NEGATIVES)]
