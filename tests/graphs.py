@@ -20,7 +20,7 @@ def levels(window, rate=RATE):
     return np.log(np.square(window.reshape(-1, FRAME) @ basis(rate)).mean(axis=0) + 1e-3)
 
 
-def onnx_encoder(path, window=1600, *, rate=RATE, values=2 * len(TONES)):
+def onnx_encoder(path, window=1600, *, rate=RATE, values=10):
     constants = {
         "by_frame": np.array([1, -1, FRAME]),
         "basis": np.tile(basis(rate), values)[:, :values],

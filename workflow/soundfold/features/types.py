@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from soundfold.features.encoders import Encoder
 from soundfold.features.encoders.birdnet import Birdnet
 from soundfold.features.encoders.whisper import Whisper
 from soundfold.features.encoders.windowed import Described, Perch, Yamnet
@@ -15,4 +16,4 @@ AnyExtractor = Annotated[
     LogMel | Mfcc | SpeechMfcc | Pcen | Chroma | ConstantQ | Yamnet | Whisper | Birdnet | Perch | Described,
     Field(discriminator="type"),
 ]
-PUBLISHED = {encoder.type: encoder for encoder in (Yamnet(), Whisper(), Birdnet(), Perch())}
+PUBLISHED: dict[str, Encoder] = {encoder.type: encoder for encoder in (Yamnet(), Whisper(), Birdnet(), Perch())}

@@ -35,6 +35,7 @@ class Cnn(Learner):
     gain_db: Annotated[float, Field(ge=0, le=40)] = 10
     equaliser_db: Annotated[float, Field(ge=0, le=20)] = 5
     mixing: Annotated[float, Field(ge=0, le=1)] = 0.5
+    strange_backgrounds: Annotated[float, Field(ge=0, le=1)] = 0.4
     masked_bands: Annotated[int, Field(ge=0)] = 8
 
     hears_unlabelled: ClassVar[bool] = True

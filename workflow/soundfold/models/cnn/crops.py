@@ -12,6 +12,8 @@ from soundfold.models.training_set import TrainingSet
 NEPERS_IN_A_DB = float(np.log(10) / 20)
 REPEAT_GAP_FRAMES = 3
 EQUALISER_TERMS = 4
+# Far past what an event could stand: the logarithm of the pace, a share of the bands, and the logarithm of the contrast.
+STRANGE_STRETCH, STRANGE_SHIFT, STRANGE_CONTRAST = 1.0, 0.25, (-0.2, 0.5)
 UNLABELLED_CROPS, UNLABELLED_PARTNERS = 0.25, 0.5  # shares of a batch, and of what is mixed into crops
 
 
@@ -21,6 +23,7 @@ class Crops:
         self.rng, self.bands = np.random.default_rng(settings.seed), data.frames.shape[1] // 2
         self.targets = _with_repeats_parted(data.targets) if not kind.exclusive else data.targets
         self.rows = data.labelled
+        self.quiet = self.rows[~(data.targets[self.rows] == 1).any(axis=1)]
         self.unlabelled = Crops(data.unlabelled, settings, kind) if data.unlabelled else None
         self.class_rows = [rows for column in self.targets.T if len(rows := np.flatnonzero(column == 1))]
         # A crop is mixed only with one that was reviewed for the same classes, or too little would stay known.
@@ -67,10 +70,17 @@ class Crops:
         return self.rng.uniform(-amount, amount, shape).astype(np.float32)
 
     def _cut(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Crops that hold `centres`, each stretched in time, shifted in frequency and equalised."""
+        """Crops that hold `centres`, each stretched in time, shifted in frequency and equalised.
+
+        Some of those between events are changed beyond recognition, to stand for the backgrounds that training lacks.
+        """
         settings, count, bands = self.settings, len(centres), self.bands
-        start, stop = self.data.stretches[self._stretch_of(centres)].T
-        pace = np.exp(self._spread(settings.stretch, count))
+        between = (self.data.targets[centres] != 1).all(axis=1) & self.kind.detects_events
+        strange = between & (self.rng.random(count) < settings.strange_backgrounds)
+        bounds = np.column_stack([centres, self.data.stretches[self._stretch_of(centres)]])
+        bounds[strange] = np.searchsorted(self.quiet, bounds[strange])  # these pass over the events
+        centres, start, stop = bounds.T
+        pace = np.exp(self._spread(1, count) * np.where(strange, STRANGE_STRETCH, settings.stretch))
         span = settings.crop_frames * pace
         # Inside the stretch if it is long enough, else around it.
         first = (centres - self.rng.random(count) * span).clip(
@@ -78,10 +88,15 @@ class Crops:
         )
         wanted = np.floor(first[:, None] + np.arange(settings.crop_frames) * pace[:, None] + 0.5).astype(np.intp)
         rows = wanted.clip(start[:, None], stop[:, None] - 1)
-        targets = np.where((rows == wanted)[..., None], self.targets[rows], UNKNOWN).astype(np.float32)
+        inside, rows[strange] = rows == wanted, self.quiet[rows[strange]]
+        targets = np.where(inside[..., None], self.targets[rows], UNKNOWN).astype(np.float32)
 
         raw = self.data.frames[rows] * self.data.normalizer.std + self.data.normalizer.mean
-        sources = (np.arange(bands) + self._spread(settings.band_shift, count, 1)).clip(0, bands - 1)
+        contrast = np.exp(self.rng.uniform(*STRANGE_CONTRAST, (strange.sum(), 1, 1)))
+        raw[strange, :, :bands] += (contrast - 1) * (raw[strange, :, :bands] - raw[strange, :, bands:])
+        shifts = self._spread(1, count) * np.where(strange, STRANGE_SHIFT * bands, settings.band_shift)
+        sources, top = np.arange(bands) + shifts[:, None], bands - 1
+        sources = np.where(strange[:, None], np.abs(top - np.abs(top - sources)), sources.clip(0, top))
         shift = np.maximum(0, 1 - np.abs(np.arange(bands)[:, None] - sources[:, None, :])).astype(np.float32)
         waves = np.cos(np.pi * np.outer(np.arange(1, EQUALISER_TERMS + 1), np.linspace(0, 1, bands))).astype(np.float32)
         gains_db = (
