@@ -63,6 +63,8 @@ kinds:
   events:
     systems: [cnn]
     settings:
+      cnn:
+        model: {crop_frames: 256, batch_size: 16, passes: 120}
       mlp:
         decision: {threshold: 0.5, median_seconds: 0.54}
       gmm:

@@ -44,6 +44,11 @@ class Cnn(Learner):
         if not getattr(features, "background_frames", 0):
             raise ValueError("cnn needs features of type log_mel with background_frames above 0.")
 
+    @property
+    def dilations(self) -> list[int]:
+        """Of its upper layers: as many as it takes to hear a whole crop, and at least four."""
+        return [2**layer for layer in range(max(4, (self.crop_frames // (4 * STRIDE)).bit_length()))]
+
     def steps_for(self, frames: float) -> int:
         """How many batches it trains on."""
         seen_in_a_step = self.batch_size * self.crop_frames

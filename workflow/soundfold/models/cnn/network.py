@@ -15,7 +15,6 @@ from soundfold.models.targets import LIKELY_OFF
 from soundfold.models.training_set import TrainingSet
 
 STRIDES = ((2, 2), (1, 2), (2, 2), (1, 2))  # in time and frequency
-DILATIONS = (1, 2, 4, 8)
 WARM_UP_SHARE = 0.08
 POINTS_IN_HISTORY = 40
 LARGEST_CORRECTION = 1.5
@@ -34,7 +33,7 @@ def build(settings: Cnn, bands: int, outputs: int) -> keras.Model:
     values = layers.Reshape((-1, values.shape[2] * values.shape[3]))(values)
     size = 6 * settings.width
     values = normalised(layers.Dense(size, use_bias=False)(layers.Dropout(settings.dropout)(values)))
-    for dilation in DILATIONS:
+    for dilation in settings.dilations:
         values += normalised(layers.Conv1D(size, 3, padding="same", dilation_rate=dilation, use_bias=False)(values))
     # Each step gives the logits of all the frames that it covers, which keeps boundaries sharp.
     logits = layers.Dense(STRIDE * outputs, kernel_initializer="zeros")(layers.Dropout(settings.dropout)(values))
@@ -77,7 +76,7 @@ def train_network(training: TrainingSet, settings: Cnn, kind: Kind) -> Weights:
         variables[-1].assign_sub(np.tile(_overstatement(shown, _on_and_off(training.targets)), STRIDE))
     parts = np.array_split(np.arange(steps), min(steps, POINTS_IN_HISTORY))
     history = [{"step": int(part[-1]) + 1, "loss": float(losses[part].mean())} for part in parts]
-    reach = max(settings.crop_frames, STRIDE * (sum(DILATIONS) + len(STRIDES) + 1))
+    reach = max(settings.crop_frames, STRIDE * (sum(settings.dilations) + len(STRIDES) + 1))
     facts = {"reach": reach, "step": STRIDE, "crop": settings.crop_frames, "log": not kind.timed, "history": history}
     return Weights("cnn", {"onnx": onnx_bytes(network)}, facts)
 
