@@ -1,7 +1,7 @@
 """Choosing the weights of an ensemble's members, on scores of audio that they did not train on.
 
-There is seldom much of that. So the weights start from a share for each member, and move only as far as the errors
-that this saves stand out from chance.
+There is seldom much of that, and the best mix on it is mostly luck. So the weights start from how well each member
+does alone, and move only as far as the errors that this saves stand out from chance.
 """
 
 import itertools
@@ -25,7 +25,8 @@ from soundfold.models.mix import aligned_logits, mixed_layout
 from soundfold.models.targets import UNKNOWN, frame_targets
 
 PARTS = 24  # of the whole weight
-DISTANCE_COST = 1.5  # in standard errors, for the squared distance from the start
+SKILL_POWER, FINEST_FACTOR = 3, 1.5  # of a member's share at the start
+DISTANCE_COST = 4  # in standard errors, for the squared distance from the start
 LEAST_GAIN, LEAST_ERRORS_SAVED = 0.02, 0.1  # that keep a member in the final model; the first as a share of the errors
 SHARPNESS = (0.5, 1, 2, 4)
 MOST_VALUES = 2**22  # of one member's, to weigh on
@@ -97,12 +98,14 @@ def weigh(
     validation data is too like the training data to show what a member does for unfamiliar audio.
     """
     names, start = list(hops), np.ones(len(hops))
-    if kind.detects_events and len(hops) > 1:  # the finest member has to say when, and starts with half
-        start[np.argmin(list(hops.values()))] = len(hops) - 1
-    start /= start.sum()
+    if kind.detects_events:  # the finest member has to say when
+        start[np.argmin(list(hops.values()))] = FINEST_FACTOR
     if not scored:
-        return Choice(dict(zip(names, start.tolist(), strict=True)), {})
+        return Choice(dict(zip(names, (start / start.sum()).tolist(), strict=True)), {})
     trials = Trials(scored, kind, scoring)
+    alone = np.array([trials.error(weights) for weights in np.eye(len(names))])
+    start *= np.maximum(1 - alone, 0.01) ** SKILL_POWER
+    start /= start.sum()
 
     @cache
     def error(parts: Parts) -> float:
@@ -124,8 +127,8 @@ def weigh(
         if parts[index] and (others := [other for other, part in enumerate(parts) if part and other != index]):
             fewer = settled(_moved(parts, index, others[0], parts[index]), others)
             parts = fewer if error(fewer) <= tolerated else parts
-    alone = {name: error(tuple(int(other == name) for other in names)) for name in names}
-    return Choice({name: part / sum(parts) for name, part in zip(names, parts, strict=True)}, alone)
+    weights = {name: part / sum(parts) for name, part in zip(names, parts, strict=True)}
+    return Choice(weights, dict(zip(names, alone.tolist(), strict=True)))
 
 
 def _neighbours(parts: Parts, free: Sequence[int]) -> list[Parts]:
