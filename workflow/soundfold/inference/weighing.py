@@ -25,7 +25,7 @@ from soundfold.models.mix import aligned_logits, mixed_layout
 from soundfold.models.targets import UNKNOWN, frame_targets
 
 PARTS = 24  # of the whole weight
-SKILL_POWER, FINEST_FACTOR = 3, 1.5  # of a member's share at the start
+SKILL_POWER, FINEST_FACTORS = 3, {"event": 2.0, "segment": 1.25}  # of a member's share at the start
 DISTANCE_COST = 4  # in standard errors, for the squared distance from the start
 LEAST_GAIN, LEAST_ERRORS_SAVED = 0.02, 0.1  # that keep a member in the final model; the first as a share of the errors
 SHARPNESS = (0.5, 1, 2, 4)
@@ -98,8 +98,8 @@ def weigh(
     validation data is too like the training data to show what a member does for unfamiliar audio.
     """
     names, start = list(hops), np.ones(len(hops))
-    if kind.detects_events:  # the finest member has to say when
-        start[np.argmin(list(hops.values()))] = FINEST_FACTOR
+    if kind.detects_events:  # the finest member has to say when, which counts most where onsets are scored
+        start[np.argmin(list(hops.values()))] = FINEST_FACTORS[scoring.headline]
     if not scored:
         return Choice(dict(zip(names, (start / start.sum()).tolist(), strict=True)), {})
     trials = Trials(scored, kind, scoring)

@@ -12,7 +12,7 @@ from soundfold.models.training_set import TrainingSet
 NEPERS_IN_A_DB = float(np.log(10) / 20)
 REPEAT_GAP_FRAMES = 3
 EQUALISER_TERMS = 4
-# Far past what an event could stand: the logarithm of the pace, a share of the bands, and the logarithm of the contrast.
+# Far past what an event could stand. The shift is a share of the bands, and the others are logarithms.
 STRANGE_STRETCH, STRANGE_SHIFT, STRANGE_CONTRAST = 1.0, 0.25, (-0.2, 0.5)
 UNLABELLED_CROPS, UNLABELLED_PARTNERS = 0.25, 0.5  # shares of a batch, and of what is mixed into crops
 
