@@ -37,7 +37,7 @@ from soundfold.models.mlp import Mlp
 from soundfold.models.scores import ScoreLayout
 from soundfold.pipeline.experiments import load_config
 from soundfold.pipeline.project import Project
-from soundfold.survey.outputs import write_labels
+from soundfold.survey.outputs import Detector, write_labels
 
 LEAST_SECONDS = 2
 LABEL_FILES: dict[LabelFormat, str] = {"raven": "raven.txt", "audacity": "labels.txt", "textgrid": "a.TextGrid"}
@@ -92,7 +92,7 @@ def psds() -> Work:
 def label_files(form: LabelFormat, *, reading: bool) -> Work:
     events = [(index / 2, index / 2 + 0.4, "a", 0.5) for index in range(100 * len(AUDIO))]
     path = Path(LABEL_FILES[form])
-    (write := partial(write_labels, path, form, events, seconds=1, top_hz=8000))()
+    (write := partial(write_labels, path, form, events, seconds=1, detector=Detector("", (), 8000)))()
     return partial(read_annotation, path) if reading else write
 
 

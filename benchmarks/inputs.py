@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from soundfold.core.recordings import Event
-from soundfold.evaluation.lists import read_event_lists
+from soundfold.io.annotations import read_annotation
 from soundfold.io.audio import read_whole
 from soundfold.models.normalizer import Normalizer
 from soundfold.models.training_set import TrainingSet
@@ -31,7 +31,11 @@ def frames(size: int) -> TrainingSet:
 def event_lists() -> tuple[Lists, Lists, list[str]]:
     """References, detections that are their shifted copies, and the classes. EVENT_LIST names real references."""
     if path := os.getenv("EVENT_LIST"):
-        references = list(read_event_lists(Path(path), None).values())
+        annotation = read_annotation(Path(path))
+        by_file: dict[str, list[Event]] = {name: [] for name in annotation.files}
+        for mark in annotation.marks:
+            by_file[mark.file].append(Event(*mark[2:5]))
+        references = list(by_file.values())
     else:
         starts = rng.uniform(0, 8, (10 * len(AUDIO), 4)).tolist()
         references = [[Event(onset, onset + 1.5, f"class{rng.integers(10)}") for onset in own] for own in starts]

@@ -10,7 +10,7 @@ from builders import catalogue, clip_data, event_data, write_audio, write_rows
 from soundfold.core.errors import InputError
 from soundfold.core.recordings import Event
 from soundfold.data.summary import distribution
-from soundfold.io.textgrid import write_textgrid
+from soundfold.io.annotations.textgrid import write_textgrid
 from soundfold.pipeline.experiments import checked_catalogue, parse_task
 
 HEADER = ("file", "onset", "offset", "label")
@@ -38,7 +38,7 @@ def test_three_states_of_a_recording(tmp_path):
     (root / "CREDITS.csv").write_text("title,artist\nx,y\n")
     found = catalogue(root)
     assert events_of(found) == {"a.wav": [(0, 1, "x")], "b.wav": [(1, 2, "x")], "empty.wav": []}
-    assert "1 audio file(s) have no labels and are left out: unreviewed.wav" in found.notices[0]
+    assert "1 audio file(s) have no labels and are not scored: unreviewed.wav" in found.notices[0]
     assert events_of(catalogue(root, unlabelled="negative"))["unreviewed.wav"] == []
 
 

@@ -195,3 +195,12 @@ def test_python_takes_paths_and_arrays(project, tmp_path):
     for rate in (0, -1, "8000", 1e9):
         with pytest.raises(InputError, match="sample_rate"):
             model.predict(samples, rate)
+
+
+def test_predict_analyses_what_is_left_of_a_cut_file_and_says_so(project, tmp_path):
+    path = write_audio(tmp_path / "audio/cut.wav", 6, [(1, 2, "hum")])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    (tmp_path / "audio/other.w4v").write_bytes(b"RIFF")
+    assert "is cut off" in soundfold(tmp_path, "predict", project / "model", "audio", "--out", "out", ok=False)
+    cut, other = read_rows(tmp_path / "out/summary.tsv")
+    assert (cut["hum"], "ends at 3.00 s" in cut["problem"], "not readable" in other["problem"]) == ("1", True, True)

@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from parselmouth.praat import call
 
 from builders import SHARED, needs_shared
+from soundfold.config.task import Reading
 from soundfold.core.errors import InputError
 from soundfold.io.annotations import read_annotation
+from soundfold.io.annotations.textgrid import read_tiers, write_textgrid
 from soundfold.io.tables import write_table
-from soundfold.io.textgrid import read_tiers, write_textgrid
-from soundfold.survey.outputs import SUFFIXES, write_labels
+from soundfold.survey.outputs import SUFFIXES, Detector, write_labels
 
 EVENTS = [("a.wav", 1.5, 62.5, "café"), ("b.wav", 0.25, 2.0, "NA")]
 AWKWARD = ["NA", "null", "007", "cafe/restaurant", "=SUM(A1)", "'=quoted", "<b>", 'say "hi"', "a,b;c", "-", "+x"]
@@ -21,10 +22,10 @@ AWKWARD = ["NA", "null", "007", "cafe/restaurant", "=SUM(A1)", "'=quoted", "<b>"
 def read(path, content=None, encoding="utf-8", **options):
     if content is not None:
         path.write_bytes(content.encode(encoding))
-    return [mark[1:] for mark in read_annotation(path, **options).marks]
+    return [mark[1:5] for mark in read_annotation(path, Reading(**options)).marks]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
 @pytest.mark.parametrize(
     "content",
     [
@@ -112,7 +113,7 @@ def test_real_textgrids_are_read_as_praat_reads_them():
         expected, tiers = praat_intervals(path), read_tiers(path)
         names = [name for _, name in expected]
         for (position, name), intervals in expected.items():
-            assert [mark[2:] for mark in tiers[position - 1].intervals] == intervals, path
+            assert [mark[2:5] for mark in tiers[position - 1].intervals] == intervals, path
             labelled = [("", onset, offset, text.strip()) for onset, offset, text in intervals if text.strip()]
             for choice in [str(position), *([name] if names.count(name) == 1 else [])]:
                 assert read(path, tier=choice) == labelled, path
@@ -131,14 +132,14 @@ def test_real_lists_give_the_events_that_a_plain_count_gives_and_export_unchange
             {(round(onset, 6), round(offset, 6), label or "event", 1.0) for _, onset, offset, label in marks[:300]}
         )
         for form, suffix in SUFFIXES.items():
-            write_labels(copy := tmp_path / f"copy{suffix}", form, events, seconds=1, top_hz=8000)
+            write_labels(copy := tmp_path / f"copy{suffix}", form, events, seconds=1, detector=Detector("", (), 8000))
             assert sorted(mark[1:] for mark in read(copy)) == [event[:3] for event in events], (path, form)
 
 
 @pytest.mark.parametrize("form", SUFFIXES)
 def test_awkward_labels_survive_export(tmp_path, form):
     events = [(index / 4, index / 4 + 0.6, label, 0.5) for index, label in enumerate(AWKWARD)]
-    write_labels(path := tmp_path / f"a{SUFFIXES[form]}", form, events, seconds=10, top_hz=8000)
+    write_labels(path := tmp_path / f"a{SUFFIXES[form]}", form, events, seconds=10, detector=Detector("", (), 8000))
     assert sorted(mark[1:] for mark in read(path)) == [event[:3] for event in events]
 
 

@@ -8,16 +8,18 @@ from contextlib import suppress
 import pytest
 
 from builders import catalogue, event_data, write_audio
+from samples import FORMATS
 from soundfold.config.task import Scoring
 from soundfold.core.errors import InputError
 from soundfold.evaluation.lists import score_lists
-from soundfold.io.textgrid import write_textgrid
+from soundfold.io.annotations.textgrid import write_textgrid
 from soundfold.pipeline.experiments import load_config
 
 SPLINTERS = [
     *(bytes([byte]) for byte in b"\t\n\r\0\"',;:.-\\/ []{}&*#!|"),
     *b"1e99 1e999 nan inf -0 0 null true 1,250 1:2:3 .. \xff\xfe \xef\xbb\xbf \xc2\xb2 onset label file <<".split(),
     b"9" * 400,
+    *b"NA UNK POS <NA> _ms </TIER> [] {} .eaf 1.000000000".split(),
 ]
 CONFIG = b"""tasks:
   t:
@@ -38,6 +40,7 @@ SAMPLES = {
     "00.lab": b"0 5000000 a\n5000000 9000000 b\n",
     "00.selections.txt": b"Selection\tBegin Time (s)\tEnd Time (s)\tBegin File\tFile Offset (s)\tSpecies\n"
     b"1\t1\t2\t00.wav\t1\towl\n",
+    **{f"00{suffix}": text.encode() for suffix, text in FORMATS.items()},
     "00.wav": None,
     "config.yaml": CONFIG,
 }

@@ -45,7 +45,7 @@ def trained(tmp_path_factory):
 def test_a_round_trip_retrains_only_the_affected_models(trained, tmp_path, form):
     folder = shutil.copytree(trained, tmp_path / "project")
     assert "2 span(s) in 1 file(s)" in soundfold(folder, "review", "t", "--out", "todo", "--format", form)
-    marks = sorted(mark[2:] for mark in read_annotation(folder / f"todo/00{SUFFIXES[form]}").marks)
+    marks = sorted(mark[2:5] for mark in read_annotation(folder / f"todo/00{SUFFIXES[form]}").marks)
     assert [(round(onset), round(offset), label) for onset, offset, label in marks] == [
         (7, 10, "[reviewed]"), (8, 9, "beep"), (14, 17, "[reviewed]"), (15, 16, "hum"),
     ]  # fmt: skip

@@ -28,7 +28,9 @@ def test_a_stored_config_gives_the_systems_that_it_did():
     assert len(task.systems) == 4
     for name, system in task.systems.items():
         stored = soundfold.load(STORED / name).manifest.system
-        assert (system.model, system.decision) == (stored.model, stored.decision)
+        # The default of `passes` has changed, and has no effect beside `steps`.
+        assert dict(system.model) | {"passes": 0} == dict(stored.model) | {"passes": 0}
+        assert system.decision == stored.decision
 
 
 @pytest.fixture

@@ -124,7 +124,9 @@ def changed(value, draw):
     if isinstance(value, Audio):
         return value._replace(path=value.path + "0", digest=value.digest + "0")
     if isinstance(value, Settings):
-        key = draw(st.sampled_from(list(type(value).model_fields)))
+        key = draw(
+            st.sampled_from([key for key in type(value).model_fields if key != "file" or "sha256" not in dict(value)])
+        )
         return value.model_copy(update={key: changed(getattr(value, key), draw)})
     if isinstance(value, dict) and value:
         key = draw(st.sampled_from(list(value)))

@@ -2,7 +2,7 @@ import pytest
 
 from builders import make, metric, read_rows, write_audio, write_config
 from soundfold.io.annotations import read_annotation
-from soundfold.io.textgrid import write_textgrid
+from soundfold.io.annotations.textgrid import write_textgrid
 
 LINES = [(1.0, 3.0), (5.0, 6.0)]
 

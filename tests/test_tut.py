@@ -15,6 +15,7 @@ import yaml
 from builders import RATE, copy_checkout, make, metric, quick, read_rows, snakemake, sound
 from soundfold.core.errors import InputError
 from soundfold.data.sources.tut import download, rare
+from soundfold.io.downloads import TRIES
 
 SCENES, RARE, STREET = "TUT-acoustic-scenes-2017", "TUT-rare-sound-events-2017", "TUT-sound-events-2017"
 TONES = {"park": "beep", "cafe/restaurant": "hum", "car": "hum", "people walking": "beep"}
@@ -50,7 +51,7 @@ def scenes():
 
 def rare_events():
     home = "data/source_data"
-    development = {f"{home}/bgs/bg_screening.csv": b"file,babycry,glassbreak,gunshot\ndevtrain0.wav,x,,\n"}
+    development = {f"{home}/bgs/bg_screening.csv": b"file,crying,shards,shots\ndevtrain0.wav,x,,\n"}
     for subset in ("devtrain", "devtest"):
         beds = [{"filepath": f"audio/{subset}{n}.wav", "classname": "park", "classid": 1} for n in range(3)]
         events = {label: [{"audio_filename": f"{subset}.wav", "segment": (0.1, 1.1)}] for label in rare.CLASSES}
@@ -151,7 +152,7 @@ def server(monkeypatch):
 
 @pytest.fixture
 def no_waiting(monkeypatch):
-    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
 
 
 def configure(folder, dataset, data=None, **top):
@@ -223,16 +224,17 @@ def test_a_copy_on_disk_needs_no_network_nor_references(server, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("fault", "message"), [("cut", "could not be downloaded"), ("missing", "404"), ("corrupt", "md5")]
+    ("fault", "tries", "message"),
+    [("cut", TRIES, "could not be downloaded"), ("missing", 1, "404"), ("corrupt", 2, "md5")],
 )
-def test_a_failed_part_is_retried_and_never_counts_as_finished(server, no_waiting, tmp_path, fault, message):
+def test_a_failed_part_is_retried_and_never_counts_as_finished(server, no_waiting, tmp_path, fault, tries, message):
     stem = f"{STREET}-development"
-    server.faults[f"{stem}.audio.zip"] = [fault] * (download.RETRIES + 2)
+    server.faults[f"{stem}.audio.zip"] = [fault] * tries
     with pytest.raises(InputError, match=message):
         download.obtain(stem, tmp_path, fetch=True)
     assert not list(tmp_path.rglob("*.wav"))
     assert len(list(download.obtain(stem, tmp_path, fetch=True).rglob("*.wav"))) == 4
-    assert server.requests == {f"{stem}.meta.zip": 1, f"{stem}.audio.zip": download.RETRIES + 3}
+    assert server.requests == {f"{stem}.meta.zip": 1, f"{stem}.audio.zip": tries + 1}
     assert [path.name for path in tmp_path.iterdir()] == [stem]
 
 

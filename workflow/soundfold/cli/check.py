@@ -26,6 +26,7 @@ def check_tasks(files: Sequence[Path], names: Sequence[str]) -> None:
                 f"{len({each.group for each in recordings}):,} groups, {len(catalogue.classes)} classes, "
                 f"{len(catalogue.folds)} held-out fold(s)\n"
             )
+            print("".join(f"  {line}\n" for line in catalogue.accounts), end="\n" if catalogue.accounts else "")
             print(aligned([summary.HEADER, *summary.distribution(catalogue)]), end="\n\n")
     findings.raise_problems()
     print("No problems found.")

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from soundfold.config.layers import Layer
 from soundfold.config.loading import LOCAL_CONFIGS, local_config, presets
-from soundfold.config.task import Scoring, Task
+from soundfold.config.task import Scoring
 from soundfold.core.errors import Findings, InputError, some
 from soundfold.core.files import write_text
 from soundfold.core.kinds import CLIPS, EVENTS, SEGMENTS
 from soundfold.core.layout import memory
-from soundfold.core.recordings import Catalogue
+from soundfold.core.recordings import Catalogue, class_seconds
+from soundfold.data.checks import LEAST_SHARE_OF_A_BACKGROUND
+from soundfold.data.labels import background_labels
 from soundfold.data.resolution import resolution, usual_rate
 from soundfold.data.sources.folder import guessing
 from soundfold.data.sources.folder.contents import Folder
@@ -25,28 +27,33 @@ from soundfold.pipeline.experiments import Experiment, checked_catalogue, parse_
 TRANSCRIPT = "The labels look like a transcript, so all of them count as one class. For a class each, set labels: text."
 
 LOCAL_CONFIG = LOCAL_CONFIGS[0]
+TABLES = {"files", "events"}
+REASONS = {
+    "labels": "they look like a transcript; 'text' keeps each apart",
+    "background": "the labels fill all the time, so the commonest is what detections leave blank",
+}
 ENSEMBLE = "auto"
 AUDIBLE_RATES = (8000, 96_000)
 
 
-def write_config(
-    folder: Path, *, preset: str | None, tier: str | None, label_column: str | None, name: str | None
-) -> None:
-    """Write a config.yaml that suits the recordings in `folder`. An existing one is never replaced."""
+def write_config(folder: Path, *, preset: str | None, name: str | None, data: Layer) -> None:
+    """Write a config.yaml that suits the recordings in `folder`, with these settings under `data`. None is replaced."""
     root = Path(os.path.abspath(folder))
     if existing := local_config():
         raise InputError(f"{existing} exists already. Move it away, or run init in a new folder.")
     if Path.cwd().is_relative_to(root.resolve()):
         raise InputError(f"Results would be written into {root}, among your data. Run init from a folder outside it.")
     name = name or re.sub(r"[^\w.+-]+", "_", root.name).strip("_.+-")[:60] or "sounds"
-    data: Layer = {key: value for key, value in {"tier": tier, "label_column": label_column}.items() if value}
+    for key in TABLES & data.keys():  # as typed here, or within the folder
+        data[key] = _shown(Path(data[key]) if os.path.exists(data[key]) else folder / data[key])
     head = {"preset": preset} if preset else _surveyed(name, root, data)
     scoring = {"collar": Scoring().collar}  # so that no notice asks for the one that is about to be written
-    task = parse_task(name, head | {"data": data | {"root": str(root)}} | ({} if preset else {"scoring": scoring}))
+    task = parse_task(name, head | {"data": _anchored(data, root)} | ({} if preset else {"scoring": scoring}))
     catalogue = checked_catalogue(task, memory=memory(name))
     write_text(LOCAL_CONFIG, "\n".join(_lines(task, catalogue, data, _shown(folder))) + "\n")
 
     print(LOCAL_CONFIG.read_text(encoding="utf-8"))
+    print("".join(f"{line}\n" for line in catalogue.accounts))
     for notice in [*catalogue.notices, *catalogue.caveats, *([TRANSCRIPT] if data.get("labels") == "any" else [])]:
         print(f"Note: {notice}")
     print(f"Wrote {LOCAL_CONFIG}. Next: soundfold check, then soundfold run.")
@@ -54,22 +61,31 @@ def write_config(
 
 def _surveyed(name: str, root: Path, data: Layer) -> Layer:
     """The kind of task. What else the labels call for is added to `data`."""
-    settings = parse_task(name, {"kind": EVENTS.name, "data": data | {"root": str(root)}}).data
-    if not guessing.has_timed_labels(root, settings):
+    settings = parse_task(name, {"kind": EVENTS.name, "data": _anchored(data, root)}).data
+    if not guessing.has_timed_labels(Folder(root, ignore=settings.ignore), settings):
         return {"kind": CLIPS.name}
     findings = Findings()
     recordings = own_recordings(root, EVENTS, settings, memory(name) / "audio.json", findings)
     findings.raise_problems()
-    if silences := guessing.silence_labels(recordings):
-        data["label_map"] = dict.fromkeys(silences)
+    silences = background_labels({event.label for each in recordings for event in each.events})
+    if label_map := dict.fromkeys(silences) | settings.label_map:
+        data["label_map"] = label_map
     spoken = [
-        each._replace(events=tuple(event for event in each.events if event.label not in silences))
+        each._replace(events=tuple(event for event in each.events if label_map.get(event.label, "") is not None))
         for each in recordings
     ]
-    if guessing.looks_like_a_transcript(spoken):
+    if not settings.label_column and guessing.looks_like_a_transcript(spoken):
         data |= {"labels": "any", "foreground": "voice"}
         return {"kind": SEGMENTS.name}
-    return {"kind": guessing.timed_kind(spoken).name}
+    kind = guessing.timed_kind(spoken)
+    seconds = sum((Counter(class_seconds(each, background="")) for each in spoken), Counter[str]())
+    if kind.has_background and seconds and seconds.pop("", 0) <= LEAST_SHARE_OF_A_BACKGROUND * seconds.total():
+        data["background"] = label_map.get(longest := seconds.most_common(1)[0][0], longest)
+    return {"kind": kind.name}
+
+
+def _anchored(data: Layer, root: Path) -> Layer:
+    return data | {key: os.path.abspath(data[key]) for key in TABLES & data.keys()} | {"root": str(root)}
 
 
 def _lines(task: Experiment, catalogue: Catalogue, data: Layer, root: str) -> Iterator[str]:
@@ -80,11 +96,9 @@ def _lines(task: Experiment, catalogue: Catalogue, data: Layer, root: str) -> It
     yield f"    # {len(catalogue.classes)} class(es): {classes}"
     yield f"    preset: {task.preset}" if task.preset else f"    kind: {task.kind.name}  # {task.kind.summary}"
     yield "    data:"
-    yield f"      root: {_scalar(root)}  # labels from {_label_format(task)}"
+    yield f"      root: {_scalar(root)}"
     for key, value in data.items():
-        yield f"      {key}: {_scalar(value)}" + (
-            "  # they look like a transcript; 'text' keeps each apart" if key == "labels" else ""
-        )
+        yield f"      {key}: {_scalar(value)}" + (f"  # {REASONS[key]}" if key in REASONS else "")
     if all(each.group == each.name for each in catalogue.recordings):
         yield "      # Files that share a site, animal or speaker belong in one fold. Say which do:"
         yield "      # group_by: folder   or   group_pattern: '^([^_]+)_'"
@@ -109,17 +123,6 @@ def _ensemble_lines(rate: int) -> Iterator[str]:
         yield f"      # Recordings at {rate:,} Hz are played at another speed, into the band that the encoders hear."
         for name in filter(PUBLISHED.__contains__, members):
             yield f"      {name}: {{features: {{playback: {PUBLISHED[name].sample_rate / rate:.6g}}}}}"
-
-
-def _label_format(task: Task) -> str:
-    assert task.data.root
-    folder = Folder(task.data.root)
-    if table := folder.table("events" if task.kind.timed else "files"):
-        return table.name
-    if not task.kind.timed:
-        return "the folder names, or a table of files"
-    suffixes = Counter(path.suffix for path in folder.label_files.values())
-    return f"{suffixes.most_common(1)[0][0]} files" if suffixes else "tables"
 
 
 def _shown(folder: Path) -> str:

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from soundfold.cli import options
 from soundfold.core.errors import InputError
 from soundfold.core.progress import show_on_console
 
@@ -20,21 +21,36 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 ConfigFiles = Annotated[list[Path] | None, typer.Option("--configfile", help="By default, ./config.yaml.")]
-Tier = Annotated[str | None, typer.Option(help="The TextGrid tier to read: a name, or a position from 1.")]
 
 
 @app.command()
 def init(
+    context: typer.Context,
     folder: Annotated[Path, typer.Argument(help="Your recordings with their labels. Nothing is written there.")],
     preset: Annotated[str | None, typer.Option(help="task1, task2, task3, singing or singer.")] = None,
-    tier: Tier = None,
-    label_column: Annotated[str | None, typer.Option(help="The table column that holds the labels.")] = None,
     name: Annotated[str | None, typer.Option(help="The task's name. By default, the folder's.")] = None,
+    files: Annotated[str | None, typer.Option(help="The table of files, of several or under another name.")] = None,
+    events: Annotated[str | None, typer.Option(help="The table of events, likewise.")] = None,
+    tier: options.Tier = None,
+    file_column: options.FileColumn = None,
+    onset_column: options.OnsetColumn = None,
+    offset_column: options.OffsetColumn = None,
+    duration_column: options.DurationColumn = None,
+    label_column: options.LabelColumn = None,
+    group_column: options.GroupColumn = None,
+    fold_column: options.FoldColumn = None,
+    time_unit: options.TimeUnit = None,
+    channel: options.Channel = None,
+    label_map: options.LabelMap = None,
+    ignore: options.Ignore = None,
+    merge_label_files: options.MergeLabelFiles = False,
+    trust_detections: options.TrustDetections = False,
+    min_confidence: options.MinConfidence = None,
 ) -> None:
     """Look at a folder, and write a config.yaml here that suits it."""
     from soundfold.cli.init import write_config
 
-    write_config(folder, preset=preset, tier=tier, label_column=label_column, name=name)
+    write_config(folder, preset=preset, name=name, data=options.data_settings(context.params))
 
 
 @app.command()
@@ -107,21 +123,47 @@ def review(
 
 @app.command()
 def score(
+    context: typer.Context,
     reference: Annotated[Path, typer.Argument(help="A list of events or scene labels, or a folder of label files.")],
-    estimate: Annotated[Path, typer.Argument(help="A system's output, likewise.")],
+    estimate: Annotated[Path, typer.Argument(help="A system's output, likewise, or predict's folder.")],
     collar: Annotated[float, typer.Option(help="Seconds by which a boundary may be off.")] = 0.5,
     offsets: Annotated[bool, typer.Option(help="Whether offsets must match too.")] = False,
     offset_share: Annotated[float, typer.Option(help="An offset may also be off by this share of the length.")] = 0.5,
     segment: Annotated[float, typer.Option(help="The length of a segment in seconds.")] = 1.0,
     average: Annotated[Literal["pooled", "classes"], typer.Option(help="DCASE2017 task 2 uses classes.")] = "pooled",
     by_class: Annotated[bool, typer.Option(help="Whether to print each class's scores instead.")] = False,
-    tier: Tier = None,
+    label_map: options.LabelMap = None,
+    min_confidence: options.MinConfidence = None,
+    merge_overlaps: Annotated[
+        bool, typer.Option("--merge-overlaps", help="Join overlapping events of one class.")
+    ] = False,
+    case_sensitive: Annotated[bool, typer.Option("--case-sensitive", help="Keep S and s apart.")] = False,
+    unlabelled: Annotated[
+        Literal["skip", "negative"], typer.Option(help="What a recording without a file in a reference folder is.")
+    ] = "skip",
+    tier: options.Tier = None,
+    file_column: options.FileColumn = None,
+    onset_column: options.OnsetColumn = None,
+    offset_column: options.OffsetColumn = None,
+    duration_column: options.DurationColumn = None,
+    label_column: options.LabelColumn = None,
+    time_unit: options.TimeUnit = None,
+    only: Annotated[
+        Literal["both", "reference", "estimate"], typer.Option(help="The side that the tier, columns and unit are for.")
+    ] = "both",
+    channel: options.Channel = None,
+    ignore: options.Ignore = None,
+    merge_label_files: options.MergeLabelFiles = False,
+    trust_detections: options.TrustDetections = False,
 ) -> None:
     """Score any system's output against a reference, and print a tab-separated table."""
     from soundfold.cli.score import print_scores
 
     scoring = {"segment_seconds": segment, "collar": collar, "offsets": offsets, "offset_share": offset_share}
-    print_scores(reference, estimate, tier=tier, by_class=by_class, average=average, **scoring)
+    data = options.data_settings(context.params)
+    print_scores(
+        reference, estimate, scoring=scoring | {"average": average}, data=data, described=only, by_class=by_class
+    )
 
 
 @app.command()

@@ -54,7 +54,7 @@ def export_review(
     number = 1 + _last_round([out, *filter(None, [task.data.corrections])], name)
     tag = f".round{number}" if number > 1 else ""
     paths = {file: out / (stem + tag + SUFFIXES[form]) for file, stem in distinct_stems(list(audio)).items()}
-    written = write_review(paths, outcomes, reviewed, form=form, top_hz=detector.top_hz, count=count, choose=choose)
+    written = write_review(paths, outcomes, reviewed, form=form, detector=detector, count=count, choose=choose)
     if not written:
         waiting = f", or in a span that a file in {out} holds already" if any(exported.values()) else ""
         print(f"Nothing to review: every detection lies in what was reviewed{waiting}.")

@@ -4,18 +4,21 @@ import sys
 from pathlib import Path
 
 from soundfold.config.base import explained
-from soundfold.config.task import Scoring
-from soundfold.evaluation.lists import score_lists
+from soundfold.config.layers import Layer
+from soundfold.config.task import Data, Scoring
+from soundfold.evaluation.lists import Described, score_lists
 from soundfold.evaluation.tables import class_table, rows_of
 from soundfold.io.tables import print_table
 from soundfold.metrics.measures import values
 
 
-def print_scores(reference: Path, estimate: Path, *, tier: str | None, by_class: bool, **options: object) -> None:
-    """Score one list of events against another, and print the table."""
+def print_scores(
+    reference: Path, estimate: Path, *, scoring: Layer, data: Layer, described: Described, by_class: bool
+) -> None:
+    """Score one system's output against a reference, and print the table."""
     with explained("options"):
-        scoring = Scoring.model_validate(options)
-    measures, classes = score_lists(reference, estimate, scoring, tier=tier)
+        settings = Scoring.model_validate(scoring), Data.model_validate({"merge_overlaps": False} | data)
+    measures, classes = score_lists(reference, estimate, *settings, described=described)
     if by_class:
         print_table(sys.stdout, ("class", "metric", "value"), rows_of(class_table(measures, classes)))
     else:

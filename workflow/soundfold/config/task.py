@@ -41,7 +41,28 @@ class Mixtures(Mixing):
     trim_db: Positive | None = 40
 
 
-class Data(Settings):
+class Reading(Settings):
+    """How annotation files are read. A column is named by its heading, or by its position from 1."""
+
+    tier: str | None = None
+    file_column: str | None = None
+    onset_column: str | None = None
+    offset_column: str | None = None
+    duration_column: str | None = None
+    label_column: str | None = None
+    time_unit: str | None = None
+    channel: Count | None = None
+
+    @field_validator("time_unit")
+    @classmethod
+    def check_unit(cls, unit: str | None) -> str | None:
+        """Refuse an unknown one."""
+        if unit is not None and not re.fullmatch(r"s|ms|min|100ns|[1-9]\d{0,8}Hz", unit):
+            raise ValueError(f"expected s, ms, min, 100ns, or for samples their rate, such as 44100Hz; not '{unit}'.")
+        return unit
+
+
+class Data(Reading):
     root: Path | None = None
     dataset: Dataset | None = None
     mixtures: Mixtures | None = None
@@ -51,8 +72,10 @@ class Data(Settings):
     reviewed: Path | None = None
     annotations: Path | None = None
     corrections: Path | None = None
-    tier: str | None = None
-    label_column: str | None = None
+    ignore: tuple[str, ...] = ()
+    merge_label_files: bool = False
+    trust_detections: bool = False
+    min_confidence: float | None = None
     labels: Literal["text", "file", "any"] = "text"
     foreground: str = "event"
     background: str = "background"
@@ -63,7 +86,7 @@ class Data(Settings):
     group_by: Literal["auto", "file", "folder"] = "auto"
     group_column: str | None = None
     group_pattern: str | None = None
-    channel: Count | None = None
+    fold_column: str | None = None
     mask_errors: bool = False
 
     @field_validator("group_pattern")

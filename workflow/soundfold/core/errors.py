@@ -26,6 +26,10 @@ class NotDownloaded(InputError):
     """A data set is missing, and this run may not fetch it."""
 
 
+class NotInFile(InputError):
+    """A setting names a column or a tier that a file does not have."""
+
+
 class Findings:
     """Collects problems, so that all are listed at once, and notices, which stop nothing."""
 
@@ -33,10 +37,19 @@ class Findings:
         self.problems: list[str] = []
         self.notices: list[str] = []
         self.caveats: list[str] = []  # notices about how far the scores can be trusted
+        self.accounts: list[str] = []  # what became of each file in a folder, for `check`
+        self.unread: list[str] = []  # why files that may hold labels were passed over
+        self.not_in_file = False  # whether a problem is a column or tier that a file lacks
+
+    def pass_over(self, names: Iterable[str], reason: str) -> None:
+        """Say that these files, which may hold labels, are not read."""
+        if listed := sorted(names):
+            self.unread.append(f"{len(listed):,} file(s) are passed over ({some(listed)}): {reason}")
+            self.notices.append(self.unread[-1])
 
     def collecting(self) -> "_Collector":
         """A context in which an InputError adds to the problems, and ends only that block."""
-        return _Collector(self.problems)
+        return _Collector(self)
 
     def raise_problems(self) -> None:
         """Raise one error that lists them all, if there are any."""
@@ -47,15 +60,16 @@ class Findings:
 class _Collector:
     """Not a generator, which would be several times slower; it is entered for every row of a table."""
 
-    def __init__(self, problems: list[str]) -> None:
-        self.problems = problems
+    def __init__(self, findings: Findings) -> None:
+        self.findings = findings
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
         if isinstance(error, InputError):
-            self.problems += error.problems
+            self.findings.problems += error.problems
+            self.findings.not_in_file |= isinstance(error, NotInFile)
         return isinstance(error, InputError)
 
 

@@ -82,7 +82,7 @@ def read_text(path: Path, most_bytes: int = LARGEST_TEXT_BYTES) -> str:
     check_size(path, most_bytes)
     try:
         content = path.read_bytes()
-        encodings = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+        encodings = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
         encoding = chardet.detect(content, include_encodings=encodings, max_bytes=len(content) + 1)["encoding"]
         return content.decode(encoding or "utf-8")
     except UnicodeError:

@@ -1,11 +1,12 @@
 """Recordings with their events: what every source of data yields, and all that later stages know of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from soundfold.core.kinds import Kind
-from soundfold.core.spans import Span, length, parts_inside
+from soundfold.core.spans import Span, length, parts_inside, without
 
 TRAIN, TEST = "train", "test"
 
@@ -38,6 +39,7 @@ class Recording(NamedTuple):
     classes: tuple[str, ...] | None = None  # what it was reviewed for; None is every class
     block: Span | None = None
     sample: Literal["all", "kept", "drawn"] = "all"  # its frames in the leaky random-frame protocol
+    unsure: tuple[Event, ...] = ()  # where it is left open whether one class is there
 
     @property
     def label(self) -> str:
@@ -47,6 +49,11 @@ class Recording(NamedTuple):
     def reviewed_for(self, label: str) -> bool:
         """Whether the lack of an event of this class means that there is none."""
         return self.classes is None or label in self.classes
+
+    def spans_for(self, label: str) -> tuple[Span, ...]:
+        """The reviewed spans, without those that are left open for this class."""
+        holes = [event[:2] for event in self.unsure if event.label == label]
+        return without(self.reviewed, holes) if holes else self.reviewed
 
     def seen_for(self, classes: Sequence[str]) -> "Recording":
         """As a model of `classes` sees it."""
@@ -58,7 +65,7 @@ class Recording(NamedTuple):
     @classmethod
     def from_json(cls, values: list[Any]) -> "Recording":
         """The inverse of writing it as a JSON list."""
-        name, audio, group, fold, events, reviewed, classes, block, sample = values
+        name, audio, group, fold, events, reviewed, classes, block, sample, *unsure = values
         return cls(
             name,
             Audio(*audio),
@@ -69,6 +76,7 @@ class Recording(NamedTuple):
             None if classes is None else tuple(classes),
             block and tuple(block),
             sample,
+            tuple(Event(*event) for own in unsure for event in own),
         )
 
 
@@ -90,6 +98,8 @@ class Catalogue(NamedTuple):
     notices: list[str]
     caveats: list[str]  # reasons to trust the scores less
     unlabelled: Sequence[Recording] = ()  # excerpts of other audio, to train on outside their folds
+    accounts: Sequence[str] = ()  # what became of each file in a user's folder
+    bands: Mapping[str, tuple[float, float]] = MappingProxyType({})  # the usual frequency limits of classes, in Hz
 
     @property
     def folds(self) -> list[str]:
@@ -101,11 +111,10 @@ class Catalogue(NamedTuple):
 def reviewed_events(events: Iterable[Event], recording: Recording) -> list[Event]:
     """Cut to the reviewed spans and classes."""
     own = [event for event in events if recording.reviewed_for(event.label)]
-    if recording.reviewed == ((0.0, recording.audio.seconds),):
+    if recording.reviewed == ((0.0, recording.audio.seconds),) and not recording.unsure:
         return own
-    return [
-        Event(*part, label) for onset, offset, label in own for part in parts_inside(onset, offset, recording.reviewed)
-    ]
+    spans = {label: recording.spans_for(label) for label in {event.label for event in own}}
+    return [Event(*part, label) for onset, offset, label in own for part in parts_inside(onset, offset, spans[label])]
 
 
 def class_seconds(recording: Recording, *, background: str | None = None) -> dict[str, float]:

@@ -9,7 +9,7 @@ from soundfold.core.recordings import Catalogue, Recording
 from soundfold.data import checks
 from soundfold.data.folds import FoldMemory, assign_folds, with_folds_from, with_newcomers_placed
 from soundfold.data.grouping import check_kinship, with_inferred_groups
-from soundfold.data.labels import tidy_labels
+from soundfold.data.labels import class_bands, tidy_labels
 from soundfold.data.sources.folder.corrections import with_corrections
 from soundfold.data.sources.folder.recordings import Listing, listed_files, recordings_of
 from soundfold.data.sources.folder.unlabelled import unlabelled_recordings
@@ -36,15 +36,22 @@ def load_catalogue(
         checks.check_classes(classes, findings)
     if not findings.problems:
         checks.check_contrast(task.kind, recordings, classes, findings)
+    if listing and not task.kind.timed:
+        checks.check_one_label_each(classes, findings)
     labels = {*classes, *(event.label for recording in untidy for event in recording.events)}
     fold_memory = FoldMemory(memory / "folds", writes=executing) if memory else None
-    recordings = _with_folds(task, recordings, newcomers, labels, memory, fold_memory, findings)
+    published = any(entry.is_source for entry in listing.entries.values()) if listing else False
+    recordings = _with_folds(task, recordings, newcomers, labels, memory, fold_memory, findings, published=published)
     findings.raise_problems()
 
     background = [task.data.background] if task.kind.has_background else []
     catalogue = Catalogue(
         task.data.name or dataset, task.kind, (*background, *classes), recordings, findings.notices, findings.caveats
     )
+    if listing:
+        bands = class_bands(listing.boxes, task.kind, task.data, classes)
+        catalogue = catalogue._replace(accounts=findings.accounts, bands=bands)
+        checks.check_time_of_classes(catalogue, findings)
     checks.check_coverage(catalogue, findings)
     checks.check_resolution(task, recordings, findings)
     checks.check_rates(recordings, findings)
@@ -94,6 +101,8 @@ def _with_folds(
     memory: Path | None,
     fold_memory: FoldMemory | None,
     findings: Findings,
+    *,
+    published: bool,
 ) -> list[Recording]:
     data, settings = task.data, task.folds
     if findings.problems and not any(recording.fold for recording in recordings):
@@ -108,7 +117,7 @@ def _with_folds(
         drawn or not (settings.count or settings.leave_one_group_out)
     ):
         given = [recording for recording in recordings if recording.fold]
-        checks.check_given_folds(given, sound, findings)
+        checks.check_given_folds(given, sound, findings, published=published)
         if ungrouped:
             check_kinship(given, labels, findings)
         return with_newcomers_placed(recordings, sound)

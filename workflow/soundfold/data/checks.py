@@ -1,12 +1,13 @@
 """What must hold for scores to be trusted, whatever the source of the data."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from soundfold.config.task import Task
 from soundfold.core.errors import Findings, some
 from soundfold.core.kinds import Kind
-from soundfold.core.recordings import TEST, TRAIN, Catalogue, Recording
+from soundfold.core.recordings import TEST, TRAIN, Catalogue, Recording, class_seconds
 from soundfold.core.spans import length, union, without
 from soundfold.data.resolution import common_band, resolution
 
@@ -14,41 +15,89 @@ MOST_CLASSES = 1000
 MOST_FOLDS = 1000
 SHORTEST_BACKGROUND = 0.2  # seconds
 LEAST_BACKGROUND_SHARE = 0.05
+LEAST_SHARE_OF_A_BACKGROUND = 0.001  # less is slivers between labels
 
 
-def check_given_folds(recordings: list[Recording], sound: Mapping[str, str], findings: Findings) -> None:
-    """`sound` gives files with equal samples one name."""
+def check_given_folds(
+    recordings: list[Recording], sound: Mapping[str, str], findings: Findings, *, published: bool = False
+) -> None:
+    """`sound` gives files with equal samples one name. A `published` set's folds stay, though they part its groups."""
     folds = {recording.fold for recording in recordings}
     if TRAIN in folds and folds != {TRAIN, TEST}:
         findings.problems.append(
-            f"The folds are {some(sorted(folds))}. Use exactly train and test (validation is taken from train), "
+            f"The folds are {some(sorted(folds))}. Use train and test, with or without val, "
             "or names that are each held out in turn."
         )
     elif len(folds) == 1:
         findings.problems.append(f"Every file is in fold '{min(folds)}'. Use two folds or more, or remove the column.")
     by_group: dict[str, Recording] = {}
     by_content: dict[str, Recording] = {}
+    parted = set()
     for recording in recordings:
         if (other := by_content.setdefault(sound[recording.audio.digest], recording)).fold != recording.fold:
             findings.problems.append(
                 f"Leak: {other.name} (fold {other.fold}) and {recording.name} (fold {recording.fold}) are the same "
                 "audio. Remove one, or put both in one fold."
             )
-        elif (other := by_group.setdefault(recording.group, recording)).fold != recording.fold:
+        elif (other := by_group.setdefault(recording.group, recording)).fold != recording.fold and published:
+            parted.add(recording.group)
+        elif other.fold != recording.fold:
             findings.problems.append(
                 f"Leak: group '{recording.group}' is in fold {other.fold} ({other.name}) and in fold {recording.fold} "
                 f"({recording.name}). Keep each group in one fold."
             )
+    if parted:
+        findings.caveats.append(
+            f"The given folds part {len(parted):,} source recording(s): {some(sorted(parted))}. The folds are kept, "
+            "but no clip trains while its source is tested, so the scores may lie a little below published ones."
+        )
 
 
 def check_classes(classes: list[str], findings: Findings) -> None:
     """Note a problem if there are no classes, or too many."""
     if not classes:
-        findings.problems.append("No labels were found. Add events.tsv, annotation files, or a folder per class.")
+        remedy = findings.unread or ["Add events.tsv, annotation files, or a folder per class."]
+        findings.problems.append(" ".join(["No labels were found.", *remedy]))
     if len(classes) > MOST_CLASSES:
         findings.problems.append(
             f"{len(classes):,} different labels; the limit is {MOST_CLASSES:,}. If they are a transcript, "
             "set data.labels to any."
+        )
+
+
+def check_one_label_each(classes: list[str], findings: Findings) -> None:
+    """Note a problem if clips' labels are lists of other labels, or their negations."""
+    parts = {label: {part.strip() for part in re.split("[;,|]", label.removeprefix("-"))} for label in classes}
+    lists = [label for label, own in parts.items() if own != {label} and not own.isdisjoint(classes)]
+    if lists := lists or [label for label in classes if ";" in label]:
+        findings.problems.append(
+            f"{some(map(repr, lists))}: these give a clip several labels or none, and a task of clips has exactly one. "
+            "Give each a single class in data.label_map, or null to leave its clips out."
+        )
+
+
+def check_time_of_classes(catalogue: Catalogue, findings: Findings) -> None:
+    """Note a problem for each class that no reviewed time has: it could be neither learnt nor scored."""
+    kind, seconds = catalogue.kind, Counter[str]()
+    background = kind.background(catalogue.classes)
+    for recording in catalogue.recordings:
+        seconds.update(class_seconds(recording, background=background))
+    if background and seconds[background] <= LEAST_SHARE_OF_A_BACKGROUND * seconds.total():
+        longest = (repr(label) for label, _ in seconds.most_common(3) if label != background)
+        findings.problems.append(
+            f"The labels fill all the time, so the class '{background}' has none. Name the label that stands for the "
+            f"background in data.background, such as {some(longest)}."
+        )
+    # A point is an event, but no segment.
+    empty = [
+        each
+        for each in kind.foreground(catalogue.classes)
+        if each not in seconds or (kind.exclusive and not seconds[each])
+    ]
+    if empty:
+        findings.problems.append(
+            f"{some(map(repr, empty))}: no time of this class lies within what was reviewed. If the wrong column gave "
+            "the labels, set data.label_column; else ignore the class with null in data.label_map."
         )
 
 

@@ -14,7 +14,9 @@ from soundfold.core.files import read_json, write_text
 from soundfold.core.kinds import Kind
 from soundfold.core.recordings import TRAIN, Recording
 from soundfold.core.spans import intersection, length, time_at_share
-from soundfold.data.sources.folder.file_table import COLUMNS, fold_name
+from soundfold.data.sources.folder.file_table import fold_name
+from soundfold.io.annotations.columns import FILE_HEADINGS
+from soundfold.io.clip_tables import FOLD_HEADINGS, GROUP_HEADINGS
 from soundfold.io.listing import NameIndex
 from soundfold.io.sheets import Sheet
 
@@ -66,10 +68,13 @@ def assign_folds(
 def with_folds_from(path: Path, recordings: list[Recording], findings: Findings) -> list[Recording]:
     """With the folds and groups in a table such as results/<task>/folds.tsv. Those that it lacks get no fold."""
     index, rows = NameIndex(recording.name for recording in recordings), dict[str, tuple[str, str]]()
-    table = Sheet(path).table({column: COLUMNS[column] for column in ("file", "fold", "group")}, ["file", "fold"])
-    for place, cells in table.rows:
+    if not (header := (sheet := Sheet(path)).header(FILE_HEADINGS, FOLD_HEADINGS)):
+        raise InputError(f"{path}: needs the columns file and fold, and has {some(sheet.likely_headings, 8)[:200]}.")
+    table = sheet.table(header)
+    columns = (table.values(table.find(headings)) for headings in (FILE_HEADINGS, FOLD_HEADINGS, GROUP_HEADINGS))
+    for place, file, fold, group in zip(table.places, *columns, strict=True):
         with findings.collecting():
-            name, row = index.find(cells["file"], place), (fold_name(cells["fold"]), cells.get("group", ""))
+            name, row = index.find(file, place), (fold_name(fold), group)
             if name and rows.setdefault(name, row) != row:
                 raise InputError(f"{place}: '{name}' is listed twice. Time blocks need no folds.file: they never vary.")
     if not any(fold for fold, _ in rows.values()):

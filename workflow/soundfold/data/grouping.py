@@ -8,7 +8,8 @@ from functools import partial
 from typing import NamedTuple
 
 from soundfold.core.errors import Findings, some
-from soundfold.core.recordings import TEST, TRAIN, Recording
+from soundfold.core.recordings import Recording
+from soundfold.data.sources.folder.file_table import SPLITS
 
 COUNTER = re.compile(
     r"(?<=.)(?:[ _.-]+(?:part|pt|seg|segment|chunk|clip|cut|slice)?[ _-]?\d+(?:\.\d+)?s?| ?\(\d+\))$", re.IGNORECASE
@@ -66,7 +67,7 @@ def check_kinship(recordings: Sequence[Recording], labels: Collection[str], find
 
 def groupings(recordings: Sequence[Recording], labels: Collection[str]) -> Iterator[Grouping]:
     """The groupings by folder and base name that join some files and not all, from the coarsest."""
-    ignored = {TRAIN, TEST, *(label.casefold() for label in labels)}
+    ignored = {*SPLITS, *(label.casefold() for label in labels)}
     names = {each.name for each in recordings}
     deepest = min(DEEPEST_SITE, max((name.count("/") for name in names), default=0))
     candidates = [

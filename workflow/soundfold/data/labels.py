@@ -1,7 +1,9 @@
 """Making labels consistent: the label map, one spelling for each class, and no overlaps within a class."""
 
-from collections import Counter
-from collections.abc import Iterable
+import re
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from soundfold.config.task import Data
 from soundfold.core.errors import Findings, some, unknown
@@ -11,6 +13,34 @@ from soundfold.io.listing import composed
 
 # Only these of Unicode's compatibility forms are folded: others, such as raised letters, matter in phonetics.
 FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+NOTHING = re.compile(r"sil|<sil>|<p:>|<eps>|no[n ]?[-_ ]?(sing(ing)?|vocals?|voice|speech|call)")
+WORDS_FOR_NOTHING = ("silence", "pause", "background")
+MOST_LABELS_OF_NO_TRANSCRIPT = 20
+
+
+def background_labels(labels: Collection[str], background: str = "") -> list[str]:
+    """Those that say that nothing is there. Among many labels, `silence` may be a word that was said."""
+    words = (*WORDS_FOR_NOTHING, background.casefold()) if len(labels) <= MOST_LABELS_OF_NO_TRANSCRIPT else ()
+    return sorted(
+        label for label in labels if label and (NOTHING.fullmatch(label.casefold()) or label.casefold() in words)
+    )
+
+
+def class_bands(
+    boxes: Mapping[str, Sequence[tuple[float, float]]], kind: Kind, data: Data, classes: Sequence[str]
+) -> dict[str, tuple[float, float]]:
+    """The median frequency limits of each class, from those of the labels that are mapped to it."""
+    mapped, by_class = (
+        _classes_by_label(Counter(classes), set(boxes), kind, data, Findings()),
+        defaultdict[str | None, list[tuple[float, float]]](list),
+    )
+    for label, own in boxes.items():
+        by_class[mapped[label]] += own
+    return {
+        label: (statistics.median(low for low, _ in own), statistics.median(high for _, high in own))
+        for label in classes
+        if (own := by_class[label])
+    }
 
 
 def tidy_labels(recordings: list[Recording], kind: Kind, data: Data, findings: Findings) -> list[Recording]:
@@ -31,9 +61,12 @@ def tidy_labels(recordings: list[Recording], kind: Kind, data: Data, findings: F
             recording = recording._replace(
                 classes=tuple(sorted(set(filter(None, map(classes.get, recording.classes)))))
             )
+        if recording.unsure:
+            unsure = (Event(*event[:2], label) for event in recording.unsure if (label := classes.get(event.label)))
+            recording = recording._replace(unsure=tuple(unsure))
         if kind.exclusive and not kind.has_background and recording.reviewed and not events:
             continue
-        if data.merge_overlaps and len(merged := _merged(events)) < len(events):
+        if data.merge_overlaps and len(merged := without_overlaps(events)) < len(events):
             events = merged
             merged_in.append(recording.name)
         if kind.exclusive and kind.timed:
@@ -64,7 +97,7 @@ def _classes_by_label(
     labels = [*sorted(used, key=lambda label: (-used[label], label)), *sorted(others - used.keys())]
     keys = set(map(key, labels))
     for label in data.label_map:
-        if key(label) not in keys and data.labels == "text":
+        if key(label) not in keys and data.labels == "text" and label:
             findings.notices.append(f"data.label_map: {unknown('label', label, used)}")
 
     spellings: dict[str, list[str]] = {key(data.background): [data.background]} if kind.has_background else {}
@@ -84,8 +117,8 @@ def _classes_by_label(
     return classes
 
 
-def _merged(events: list[Event]) -> list[Event]:
-    """Events that only touch stay apart: they are repeats."""
+def without_overlaps(events: Sequence[Event]) -> list[Event]:
+    """Sorted events, with those of one class that overlap as one. Those that only touch are repeats."""
     merged: list[Event] = []
     latest: dict[str, int] = {}
     for event in events:

@@ -102,7 +102,8 @@ def _read(path: Path, recordings: list[Recording], rules: Rules, columns: dict[s
                     values = scipy.special.log_softmax(values, axis=1)
             for number, label, rule in own:
                 if recording.reviewed_for(label):
-                    columns[label].append(Column(recording, layout.clock, smoothed(values[:, number], layout, rule)))
+                    known = recording._replace(reviewed=recording.spans_for(label)) if recording.unsure else recording
+                    columns[label].append(Column(known, layout.clock, smoothed(values[:, number], layout, rule)))
 
 
 def _items(kind: Kind, column: Column, label: str, scoring: Scoring) -> tuple[np.ndarray, np.ndarray]:

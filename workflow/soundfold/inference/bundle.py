@@ -89,7 +89,10 @@ class Bundle:
 
     def predict(self, audio: str | Path | np.ndarray, sample_rate: int | None = None) -> list[Detection]:
         """From a file, or an array of [samples] or [samples, channels] at `sample_rate`, by default the model's."""
-        return self.analyse(audio, sample_rate)[0]
+        detections, _, damage = self.analyse(audio, sample_rate)
+        if damage:
+            log.warning(damage)
+        return detections
 
     def scores(self, audio: str | Path | np.ndarray, sample_rate: int | None = None) -> np.ndarray:
         """[frames, classes] of probabilities. Frame t starts at `layout.clock.time(t)`."""
@@ -99,9 +102,12 @@ class Bundle:
         """The model's own scores, which `layout` describes, in blocks."""
         return self._scored([self._samples(audio, sample_rate, each.rate) for each in self.extractors])
 
-    def analyse(self, audio: str | Path | np.ndarray, sample_rate: int | None = None) -> tuple[list[Detection], float]:
-        """The detections, and the length of the audio."""
-        first, *others = (self._samples(audio, sample_rate, each.rate) for each in self.extractors)
+    def analyse(
+        self, audio: str | Path | np.ndarray, sample_rate: int | None = None
+    ) -> tuple[list[Detection], float, str]:
+        """The detections, the length of the audio, and what is wrong with a file that could be read all the same."""
+        damage: list[str] = []
+        first, *others = (self._samples(audio, sample_rate, each.rate, damage) for each in self.extractors)
         samples, rate, pace = 0, self.extractors[0].rate, Pace()
 
         def counted() -> Iterator[np.ndarray]:
@@ -114,18 +120,20 @@ class Bundle:
                 yield block
 
         detections = decide(self._scored([counted(), *others]), self.layout, self.rules)
-        return within(detections, (0.0, samples / rate)), samples / rate
+        return within(detections, (0.0, samples / rate)), samples / rate, next(iter(damage), "")
 
     def _scored(self, streams: Sequence[Iterable[np.ndarray]]) -> Iterator[np.ndarray]:
         """Each member reads the audio for itself, so that none has to hold what another has yet to hear."""
         scores = {name: model.score(own) for (name, model), own in zip(self.models.items(), streams, strict=True)}
         return mixed(scores, self._layouts, self._mix)
 
-    def _samples(self, audio: str | Path | np.ndarray, sample_rate: int | None, rate: int) -> Iterator[np.ndarray]:
+    def _samples(
+        self, audio: str | Path | np.ndarray, sample_rate: int | None, rate: int, damage: list[str] | None = None
+    ) -> Iterator[np.ndarray]:
         channel = self.manifest.channel
         if isinstance(audio, str | Path):
             self._check_band(rate_of(audio), audio)
-            return read_blocks(audio, rate=rate, channel=channel)
+            return read_blocks(audio, rate=rate, channel=channel, damage=damage)
         given = self.sample_rate if sample_rate is None else sample_rate
         if not isinstance(given, numbers.Real) or not LOWEST_RATE <= given <= HIGHEST_RATE:
             raise InputError(f"Expected a sample_rate from {LOWEST_RATE} to {HIGHEST_RATE:,} Hz, not {given!r}.")

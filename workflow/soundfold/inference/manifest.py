@@ -28,6 +28,7 @@ class Manifest(Settings):
     kind: NamedKind
     classes: tuple[str, ...]
     channel: int | None = None
+    bands: dict[str, tuple[float, float]] = Field(default_factory=dict)  # the usual frequency limits of classes, in Hz
     lowest_rate: int | None = None  # format 1 has none
     system: System | Ensemble
     members: dict[str, Member] = Field(default_factory=dict)  # those that an ensemble kept

@@ -70,8 +70,9 @@ class ClassScores:
         for file, ((recording, layout, scores), highest) in enumerate(zip(self.columns, self.highest, strict=True)):
             rule = rule_for(layout.clock)
             if rule.threshold is None or max(0, highest) * frames_summed(rule, layout.clock) > rule.threshold:
+                spans = recording.spans_for(self.label)
                 for onset, offset, height in events_with_peaks(scores, layout, rule):
-                    rows += [(file, *part, height) for part in parts_inside(onset, offset, recording.reviewed)]
+                    rows += [(file, *part, height) for part in parts_inside(onset, offset, spans)]
         files, onsets, offsets, heights = np.array(rows).reshape(-1, 4).T
         by_number, result = {}, []
         for peak in peaks:

@@ -1,40 +1,56 @@
 """Audio files as streams of mono float32 blocks, so that length never limits them."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import soundfile
 
 from soundfold.core.errors import InputError
+from soundfold.io import ffmpeg
+from soundfold.io.long_wav import Samples, start_of_uncounted_samples
 
 BLOCK_SAMPLES = 2**18
 MOST_CHANNELS = 256
 # libsndfile cuts or pads some MP3 files without a word, so FFmpeg reads these.
 FFMPEG_SUFFIXES = (".mp3", ".m4a", ".mp4", ".aac")
+CUT_OFF = re.compile(r"^\s*(?:data|SSND|Riff size) *: (\d+) \(should be (\d+)\)", re.MULTILINE)  # in libsndfile's log
+UNKNOWN_SIZES = (range(0x7FFF0000, 0x80000001), range(0xFFFF0000, 2**32))  # what a header says while it streams
+LEAST_OF_THE_MEAN = 0.02  # of the power that the mean of unrelated channels has
 
 
 class Stream(NamedTuple):
     rate: int
     channels: int
     blocks: Iterator[np.ndarray]  # each [samples, channels]
+    damage: list[str]  # what is wrong with a file that can still be read; whole once the blocks are
     position: int = 0  # the sample that they start at
+    samples: int = 0  # of the whole file, where its header vouches for them
 
 
 class Shape(NamedTuple):
     rate: int
     channels: int
     samples: int
+    damage: str = ""
 
 
-def read_blocks(path: str | Path, *, rate: int, channel: int | None = None) -> Iterator[np.ndarray]:
-    """Blocks at `rate`, of the mean of all channels or of `channel`, counted from 1."""
+def read_blocks(
+    path: str | Path, *, rate: int, channel: int | None = None, damage: list[str] | None = None
+) -> Iterator[np.ndarray]:
+    """Blocks at `rate`, of the mean of all channels or of `channel`, counted from 1. It adds to `damage`."""
     with _opened(path) as stream:
-        blocks = (mono(block, channel, path) for block in _checked(stream.blocks, path))
-        yield from resampled(blocks, stream.rate, rate)
+        blocks = _checked(stream.blocks, path)
+        if channel or stream.channels == 1:
+            yield from resampled((mono(block, channel, path) for block in blocks), stream.rate, rate)
+        else:
+            yield from resampled(_means(blocks, path), stream.rate, rate)
+        if damage is not None and stream.damage:
+            damage.append(_damaged(path, stream))
 
 
 def read_whole(path: str | Path, *, rate: int, channel: int | None = None) -> np.ndarray:
@@ -68,12 +84,9 @@ def sample_rate(path: str | Path) -> int:
 
 def measure(path: str | Path) -> Shape:
     """The true length. A file is decoded only where its header cannot vouch for its samples."""
-    if not _for_ffmpeg(path):
-        with _explained(path), soundfile.SoundFile(os.fsencode(path)) as file:
-            if file.subtype not in ("FLOAT", "DOUBLE") and _has_last_sample(file):
-                return Shape(file.samplerate, _allowed(file.channels, path), file.frames)
     with _opened(path) as stream:
-        return Shape(stream.rate, stream.channels, sum(map(len, _checked(stream.blocks, path))))
+        samples = stream.samples or sum(map(len, _checked(stream.blocks, path)))
+        return Shape(stream.rate, stream.channels, samples, _damaged(path, stream))
 
 
 def mono(block: np.ndarray, channel: int | None, name: str | Path) -> np.ndarray:
@@ -107,15 +120,32 @@ def resampled(blocks: Iterable[np.ndarray], rate: float, new_rate: float) -> Ite
     yield tail if given or len(tail) else np.zeros(1, np.float32)
 
 
-def _for_ffmpeg(path: str | Path) -> bool:
-    return str(path).lower().endswith(FFMPEG_SUFFIXES)
+def _means(blocks: Iterable[np.ndarray], path: str | Path) -> Iterator[np.ndarray]:
+    """Refuses channels that cancel, as those of a wrongly wired microphone do."""
+    powers = np.zeros(2)
+    for block in blocks:
+        mean, first = mono(block, None, path), mono(block[::16], 1, path)
+        powers += (
+            block.shape[1] * np.square(mean[::16], dtype=np.float64).sum(),
+            np.square(first, dtype=np.float64).sum(),
+        )
+        yield mean
+    if powers[0] < LEAST_OF_THE_MEAN * powers[1]:
+        raise InputError(
+            f"{path}: its channels are in opposite phase, and their mean is near silence. Save one channel alone, or "
+            "train with data.channel: 1."
+        )
+
+
+def _damaged(path: str | Path, stream: Stream) -> str:
+    return f"{path}: {' and '.join(stream.damage)}." if stream.damage else ""
 
 
 def _has_last_sample(file: soundfile.SoundFile) -> bool:
-    if not 0 < file.frames < 2**62:
+    try:
+        return 0 < file.frames < 2**62 and file.seek(file.frames - 1) >= 0 and len(file.read(1)) == 1
+    except soundfile.LibsndfileError:
         return False
-    file.seek(file.frames - 1)
-    return len(file.read(1)) == 1
 
 
 def _allowed(channels: int, path: str | Path) -> int:
@@ -140,56 +170,59 @@ def _checked(blocks: Iterable[np.ndarray], path: str | Path) -> Iterator[np.ndar
 
 
 @contextmanager
-def _explained(path: str | Path) -> Iterator[None]:
-    try:
-        yield
-    except soundfile.LibsndfileError as error:
-        cause = error.error_string.rstrip(".") if Path(path).exists() else "no such file"
-        raise _unreadable(path, f"not readable as audio ({cause or 'damaged or cut off'})") from None
-
-
-@contextmanager
 def _opened(path: str | Path, *, seek: float = 0, block_samples: int = BLOCK_SAMPLES) -> Iterator[Stream]:
-    """Seeks only where that is exact; FFmpeg's formats always start at 0."""
-    if _for_ffmpeg(path):
-        with _opened_by_ffmpeg(path) as stream:
-            yield stream
-        return
-    with _explained(path), soundfile.SoundFile(os.fsencode(path)) as file:
-        # NumPy scales integers faster than libsndfile does.
-        dtype = "int16" if file.subtype == "PCM_16" else "float32"
-        size = min(block_samples, BLOCK_SAMPLES // max(1, _allowed(file.channels, path) // 2))
-
-        def blocks() -> Iterator[np.ndarray]:
-            while len(block := file.read(size, dtype, always_2d=True)):
-                yield block
-
-        position = file.seek(min(round(seek * file.samplerate), file.frames - 1)) if seek else 0
-        yield Stream(file.samplerate, file.channels, blocks(), position)
-
-
-@contextmanager
-def _opened_by_ffmpeg(path: str | Path) -> Iterator[Stream]:
-    import av
-
-    # PyAV 18, the last for Python 3.11, fails on tags that are not UTF-8 unless told; later ones lack the option.
-    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) <= 18 else {}
+    """Seeks only where that is exact; what FFmpeg reads always starts at 0."""
     try:
-        # A file object, and no protocols: neither a name nor a playlist in disguise can reach elsewhere.
-        with (
-            open(path, "rb") as file,
-            av.open(file, "r", options={"protocol_whitelist": "none"}, **lenient) as container,
-        ):
-            if not container.streams.audio or not container.streams.audio[0].rate:
-                raise _unreadable(path, "not readable as audio (no audio track)")
-            track = container.streams.audio[0]
-            converter = av.AudioResampler("fltp", track.layout, track.rate, frame_size=BLOCK_SAMPLES // 4)
+        with ExitStack() as stack:
+            file = None
+            if not str(path).lower().endswith(FFMPEG_SUFFIXES):
+                with suppress(soundfile.LibsndfileError):
+                    file = stack.enter_context(soundfile.SoundFile(os.fsencode(path)))
+            if (
+                file is not None
+                and soundfile.check_format("RAW", file.subtype)
+                and (start := start_of_uncounted_samples(path))
+            ):
+                samples, form = (
+                    stack.enter_context(Samples(path, start)),
+                    (file.samplerate, file.channels, file.subtype),
+                )
+                file = stack.enter_context(soundfile.SoundFile(samples, "r", *form, "LITTLE", "RAW"))
+            if file is not None and _has_last_sample(file):
+                yield _by_libsndfile(file, path, seek, block_samples)
+            elif file is not None and not file.frames and file.format.startswith("WAV"):
+                yield Stream(file.samplerate, file.channels, iter(()), [])
+            else:
+                damage: list[str] = []
+                rate, channels, blocks = stack.enter_context(ffmpeg.decoded(path, damage))
+                if file is not None and 0 < file.frames < 2**62:
+                    damage.append(f"ends before the {file.frames / file.samplerate:.2f} s that its header says")
+                yield Stream(rate, _allowed(channels, path), blocks, damage)
+    except (OSError, ValueError) as error:
+        raise _unreadable(path, f"not readable as audio ({getattr(error, 'strerror', None) or error})") from None
 
-            def blocks() -> Iterator[np.ndarray]:
-                for frame in container.decode(track):
-                    yield from (block.to_ndarray().T for block in converter.resample(frame))
-                yield from (block.to_ndarray().T for block in converter.resample(None))
 
-            yield Stream(track.rate, _allowed(track.channels, path), blocks())
-    except (av.FFmpegError, OSError, ValueError) as error:
-        raise _unreadable(path, f"not readable as audio ({getattr(error, 'strerror', error)})") from None
+def _by_libsndfile(file: soundfile.SoundFile, path: str | Path, seek: float, block_samples: int) -> Stream:
+    # NumPy scales integers faster than libsndfile does.
+    dtype = "int16" if file.subtype == "PCM_16" else "float32"
+    size = min(block_samples, BLOCK_SAMPLES // max(1, _allowed(file.channels, path) // 2))
+    position, damage = file.seek(min(round(seek * file.samplerate), file.frames - 1)), []
+    sizes = [(int(said), int(real)) for said, real in CUT_OFF.findall(file.extra_info)]
+    if any(said > real + 2 and not any(said in own for own in UNKNOWN_SIZES) for said, real in sizes):
+        damage.append(f"is cut off: it ends at {file.frames / file.samplerate:.2f} s, before its header says")
+
+    def blocks() -> Iterator[np.ndarray]:
+        reached = position
+        try:
+            while len(block := file.read(size, dtype, always_2d=True)):
+                reached += len(block)
+                yield block
+        except soundfile.LibsndfileError:  # it stops at a damaged frame, and FFmpeg goes on
+            with ffmpeg.decoded(path, damage) as (_, _, others):
+                for block in others:
+                    yield from [block[max(0, reached) :]] if reached < len(block) else []
+                    reached -= len(block)
+            damage[:] = damage or ["is damaged"]
+
+    vouched = 0 if file.subtype in ("FLOAT", "DOUBLE") else file.frames
+    return Stream(file.samplerate, file.channels, blocks(), damage, position, vouched)

@@ -10,12 +10,13 @@ from pathlib import Path
 import xxhash
 
 from soundfold.core.digests import audio_digest, file_digest
-from soundfold.core.errors import Findings, InputError
+from soundfold.core.errors import Findings, InputError, some
 from soundfold.core.files import read_json, write_text
 from soundfold.core.progress import progress
 from soundfold.core.recordings import Audio
 
 FILES_PER_THREAD_CALL = 16
+FACTS = 8  # that the cache keeps of a file: its state, and what `_inspect` gives
 
 
 def identify(
@@ -31,7 +32,7 @@ def identify(
             states[path] = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
         except OSError as error:
             findings.problems.append(f"{path}: cannot be read ({error.strerror}). Restore it, or leave it out.")
-    new = [path for path, state in states.items() if seen.get(path, [])[:3] != state]
+    new = [path for path, state in states.items() if len(own := seen.get(path, [])) != FACTS or own[:3] != state]
     try:
         for path, outcome in progress(_inspected(new), len(new), "audio files identified"):
             if isinstance(outcome, str):
@@ -43,12 +44,15 @@ def identify(
         if cache and new:
             write_text(cache, json.dumps(seen))
 
-    audio = {}
+    audio, damaged = {}, []
     for path in filter(seen.__contains__, states):
-        content, rate, channels, samples = seen[path][3:]
+        content, rate, channels, samples, damage = seen[path][3:]
+        damaged += [damage] if damage else []
         if channel and channel > channels:
             findings.problems.append(f"{path}: has {channels} channel(s), but data.channel is {channel}.")
         audio[path] = Audio(path, audio_digest(content, channel), samples / rate, rate, channel)
+    if damaged:
+        findings.notices.append(f"What is left of {len(damaged):,} damaged file(s) is used. {some(damaged, 3)}")
     return audio
 
 
@@ -62,7 +66,7 @@ def _inspected(paths: list[str]) -> Iterator[tuple[str, list[object] | str]]:
 
 
 def _inspect(path: str) -> list[object] | str:
-    """The digest, rate, channels and samples of a file, or what is wrong with it."""
+    """The digest, rate, channels, samples and damage of a file, or what is wrong with it."""
     from soundfold.io.audio import measure
 
     try:

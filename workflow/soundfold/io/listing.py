@@ -15,11 +15,26 @@ AUDIO_SUFFIXES = (
     ".wav", ".wave", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".ogg", ".oga", ".opus", ".mp3", ".m4a",
     ".aac", ".caf", ".au",
 )  # fmt: skip
+# Video, and rarer formats. Wildlife Acoustics' own cannot be decoded, but should be named when they are not.
+OTHER_SUFFIXES = (
+    ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".wmv", ".3gp", ".mka", ".m4b", ".wma",
+    ".wv", ".ape", ".amr", ".ac3", ".mp2", ".sph", ".bwf", ".w4v", ".wac",
+)  # fmt: skip
 
 
 def is_audio(name: str) -> bool:
     """By its suffix."""
-    return name.lower().endswith(AUDIO_SUFFIXES)
+    return name.lower().endswith(AUDIO_SUFFIXES + OTHER_SUFFIXES)
+
+
+def audio_among(files: dict[str, str]) -> dict[str, str]:
+    """Without a video, or a file of a rare format, whose sound lies beside it under the same name."""
+    stems = {posixpath.splitext(name)[0] for name in files if name.lower().endswith(AUDIO_SUFFIXES)}
+    return {
+        name: path
+        for name, path in files.items()
+        if name.lower().endswith(AUDIO_SUFFIXES) or (is_audio(name) and posixpath.splitext(name)[0] not in stems)
+    }
 
 
 def composed(text: str) -> str:
@@ -80,7 +95,7 @@ class NameIndex:
     def _by_last_part(self) -> dict[str, list[tuple[str, str]]]:
         index = defaultdict(list)
         for name in sorted(self.names):
-            for form in (name.casefold(), posixpath.splitext(name.casefold())[0]):
+            for form in {name.casefold(), posixpath.splitext(name.casefold())[0]}:
                 index[posixpath.basename(form)].append((f"/{form}", name))
         return index
 
@@ -98,6 +113,10 @@ class NameIndex:
         return [name for form, name in within if len(form) == longest] or [
             name for form, name in candidates if form.endswith(path)
         ]
+
+    def namesakes(self, name: str) -> list[str]:
+        """Those of this name, in any folder."""
+        return list(dict.fromkeys(each for _, each in self._by_last_part.get(name.casefold(), [])))
 
     def find(self, typed: str, place: str) -> str | None:
         """The one recording that a typed name means, or None. Several are refused."""

@@ -25,7 +25,7 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
 def print_table(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Tab-separated, with an apostrophe before text that a spreadsheet would run."""
     writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-    writer.writerows(map(_written, row) for row in itertools.chain([header], rows))
+    writer.writerows(map(as_cell, row) for row in itertools.chain([header], rows))
 
 
 def read_own_table(path: Path) -> Iterator[list[str]]:
@@ -40,7 +40,8 @@ def unescaped(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
 
 
-def _written(value: object) -> object:
+def as_cell(value: object) -> object:
+    """A number without needless digits, and text that no spreadsheet would run."""
     if isinstance(value, float):
         return "" if value != value else f"{value:.6f}".rstrip("0").rstrip(".")
     return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value

@@ -12,6 +12,25 @@ GROUPED = re.compile(
 )
 THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 LONGEST_TIME_TEXT = 64
+TICKS = {"s": 1, "ms": 1000, "min": 1 / 60, "100ns": 10**7}  # in a second
+# ELAN's own forms come first. `t_min` and its like are onsets, and no minutes.
+UNIT = re.compile(
+    r"[\W_]+(?:in[\W_])?(?:(?P<s>(?:hh:)?mm:ss[.:a-z]*|ss\.msec|s|secs?|seconds?)|(?P<ms>ms|msecs?|millis(?:econds?)?)"
+    r"|(?<!^[tx].)(?P<min>mins?|minutes))\W*$"
+)
+
+
+def without_unit(heading: str) -> tuple[str, str | None]:
+    """A heading in lower case, and apart from it the unit of time that it ends in."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).casefold()
+    unit = UNIT.search(words)
+    return (words[: unit.start()], unit.lastgroup) if unit else (words, None)
+
+
+def ticks_in_a_second(heading: str, unit: str | None) -> float:
+    """By the heading's unit, else by `unit`, which may be a sample rate such as 44100Hz."""
+    unit = without_unit(heading)[1] or unit or "s"
+    return TICKS.get(unit) or float(unit.removesuffix("Hz"))
 
 
 def is_time(text: str) -> bool:
@@ -22,7 +41,9 @@ def is_time(text: str) -> bool:
 class TimeReader:
     """Reads the times of one file, whose other values show whether 1,250 is a little over 1 or over 1,000."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
+    def __init__(self, texts: Iterable[str], ticks: float = 1) -> None:
+        """Plain numbers count `ticks` to a second."""
+        self.ticks = ticks
         plain = (text for text in texts if not THOUSANDS_OR_DECIMALS.fullmatch(text))
         self.decimal_marks = {
             "," if text.rfind(",") > text.rfind(".") else "." for text in plain if "," in text or "." in text
@@ -33,12 +54,14 @@ class TimeReader:
         if seconds is None:
             shown = f"'{text[:40]}' is not a time" if text else "is empty"
             raise InputError(f"{place}: the {what} {shown}. Write seconds (62.5) or h:mm:ss (0:01:02.5).")
-        if self.decimal_marks and THOUSANDS_OR_DECIMALS.fullmatch(text) and text[-4] not in self.decimal_marks:
+        # Small units are whole numbers as a rule, so there a mark before three digits needs another row's support.
+        doubtful = self.decimal_marks or self.ticks > 1
+        if doubtful and THOUSANDS_OR_DECIMALS.fullmatch(text) and text[-4] not in self.decimal_marks:
             raise InputError(
-                f"{place}: the {what} '{text}' may be {seconds:g} or {seconds * 1000:g} seconds, as other rows use "
-                "another decimal mark. Write all times with one decimal mark and no thousands separator."
+                f"{place}: the {what} '{text}' may be {seconds:g} or {seconds * 1000:g}, as no other row uses that "
+                "decimal mark. Write all times with one decimal mark and no thousands separator."
             )
-        return seconds
+        return seconds if self.ticks == 1 or ":" in text or text[-1] == "s" else seconds / self.ticks
 
 
 def _seconds(text: str) -> float | None:

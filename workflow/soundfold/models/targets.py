@@ -19,6 +19,8 @@ def frame_targets(recording: Recording, classes: Sequence[str], kind: Kind, cloc
     if not kind.exclusive:
         targets = _event_roll(recording.events, classes, clock, count)
         targets[:, [not recording.reviewed_for(label) for label in classes]] = UNKNOWN
+        for onset, offset, label in (each for each in recording.unsure if each.label in classes):
+            targets[slice(*clock.touched(onset, offset)), classes.index(label)] = UNKNOWN
     else:
         labels = frame_labels(recording.events, classes, clock, count, recording.audio.seconds)
         targets = np.eye(len(classes), dtype=np.int8)[labels]

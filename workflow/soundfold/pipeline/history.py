@@ -27,7 +27,7 @@ from soundfold.pipeline.stages import STAGES
 # What a change in each column of a recording is called.
 CHANGES = {
     "audio": "audio", "events": "labels", "reviewed": "reviewed spans", "classes": "reviewed classes",
-    "group": "groups", "fold": "folds", "block": "time blocks",
+    "group": "groups", "fold": "folds", "block": "time blocks", "unsure": "unsure spans",
 }  # fmt: skip
 INPUTS = {
     "tuned": "decision settings", "names": "recordings", "template": "page template", "unlabelled": "unlabelled audio",

@@ -20,7 +20,7 @@ Classes = tuple[str, ...]
 BLANK = Recording("", Audio("", "", 0, 0), "", "", (), ())
 EVERY_COLUMN = Recording._fields
 # What a model learns from.
-TRAINING_COLUMNS = ("audio", "group", "events", "reviewed", "classes", "sample")
+TRAINING_COLUMNS = ("audio", "group", "events", "reviewed", "classes", "sample", "unsure")
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,9 +141,11 @@ class Split:
 
 
 def fold_split(rows: Rows, fold: str) -> Split:
-    """With one fold held out."""
-    training = [row for row, each in enumerate(rows.recordings) if each.fold != fold and each.reviewed]
-    return Split(f"fold {fold}", rows, training, [row for row, each in enumerate(rows.recordings) if each.fold == fold])
+    """With one fold held out. Published folds may part a group, and then none of it trains."""
+    test = [row for row, each in enumerate(rows.recordings) if each.fold == fold]
+    tested = {rows.recordings[row].group for row in test}
+    training = [row for row, each in enumerate(rows.recordings) if each.group not in tested and each.reviewed]
+    return Split(f"fold {fold}", rows, training, test)
 
 
 def all_data_split(rows: Rows) -> Split:

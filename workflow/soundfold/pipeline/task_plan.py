@@ -106,6 +106,7 @@ class TaskPlan(TrainingPlan):
             kind=self.task.kind,
             classes=self.classes,
             channel=self.task.data.channel,
+            bands=dict(self.catalogue.bands) if split is self.all_data else {},
             origin={"dataset": self.catalogue.dataset, "split": split.title},
         )
         return self._alone(stage, name, split.title)
@@ -159,6 +160,8 @@ class TaskPlan(TrainingPlan):
             form=form,
             classes=self.task.kind.foreground(self.classes),
             top_hz=max(member.features.top_hz for member in self.members(self.all_data, name).values()),
+            bands=dict(self.catalogue.bands),
+            channel=self.task.data.channel,
         )
         return self._alone(stage, name)
 

@@ -15,8 +15,8 @@ from soundfold.evaluation.report.timeline import LONGEST_SECONDS, View, timeline
 from soundfold.evaluation.tables import Run, metric_tables, write_metric_tables
 from soundfold.inference.bundle import Bundle
 from soundfold.inference.decisions import decide, within
+from soundfold.io.annotations.textgrid import write_textgrid
 from soundfold.io.tables import as_events
-from soundfold.io.textgrid import write_textgrid
 from soundfold.models.scores import open_scores, write_scores
 from soundfold.survey.outputs import distinct_stems
 

@@ -11,15 +11,15 @@ from soundfold.core.digests import digest
 from soundfold.core.errors import InputError
 from soundfold.core.files import write_text
 from soundfold.inference.bundle import Bundle
-from soundfold.io.listing import as_text, is_audio, list_files
+from soundfold.io.listing import as_text, audio_among, list_files
 
 
 def find_audio(sources: Sequence[Path]) -> dict[str, str]:
     """Paths by their name within the folder that all sources share."""
-    paths, homes = [], []
+    paths, homes = list[str](), []
     for source in map(Path, map(os.path.abspath, sources)):
         if source.is_dir():
-            paths += [path for name, path in list_files(source).items() if is_audio(name)]
+            paths += audio_among(list_files(source)).values()
         elif source.exists():
             paths.append(str(source))
         else:
@@ -58,11 +58,11 @@ def analyse_file(product: Path, *, bundle: Path, path: str) -> None:
     """Write one file's outcome. A problem with it is an outcome too, so that the others go on."""
     model = load_once(bundle)
     try:
-        detections, seconds = model.analyse(path)
-        outcome = {"seconds": seconds, "detections": detections, "problem": ""}
+        detections, seconds, problem = model.analyse(path)
     except InputError as error:
-        outcome = {"seconds": 0.0, "detections": [], "problem": str(error).encode(errors="replace").decode()}
+        detections, seconds, problem = [], 0.0, str(error)
         write_text(failure_mark(product), "")
+    outcome = {"seconds": seconds, "detections": detections, "problem": problem.encode(errors="replace").decode()}
     write_text(product, json.dumps(outcome))
-    if not outcome["problem"]:
+    if seconds:
         failure_mark(product).unlink(missing_ok=True)

@@ -60,7 +60,11 @@ def analyse_files(bundle: Path, sources: Sequence[Path], out: Path, *, cores: in
     for _ in progress(_analysed(bundle, waiting, cores), len(waiting), "files"):
         pass
     classes = manifest.kind.foreground(model.classes)
-    return Analysis(audio, outcomes, Detector(f"{manifest.name} {identity[:8]}", classes, model.top_hz))
+    return Analysis(
+        audio,
+        outcomes,
+        Detector(f"{manifest.name} {identity[:8]}", classes, model.top_hz, manifest.bands, manifest.channel),
+    )
 
 
 def _project_of(bundle: Path) -> Path | None:

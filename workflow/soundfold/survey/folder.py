@@ -79,7 +79,7 @@ class PredictFolder:
         """A file that has been analysed is known by its fingerprint when it has moved. Others have none."""
         known = {row.outcome: row.fingerprint for row in self.rows.values() if row.fingerprint}
         return {
-            given: known.get(outcome.name) or ("" if Outcome.read(outcome).problem else _fingerprint(audio[given]))
+            given: known.get(outcome.name) or ("" if Outcome.read(outcome).failed else _fingerprint(audio[given]))
             for given, outcome in outcomes.items()
         }
 
@@ -106,7 +106,7 @@ class PredictFolder:
 
     def _fits(self, row: Row, outcome: Path) -> bool:
         earlier, later = Outcome.read(self.store / row.outcome), Outcome.read(outcome)
-        return bool(earlier.problem or later.problem) or abs(earlier.seconds - later.seconds) < 0.01
+        return earlier.failed or later.failed or abs(earlier.seconds - later.seconds) < 0.01
 
     def _new_names(self, new: Mapping[str, str], audio: Mapping[str, str], known: Mapping[str, str]) -> dict[str, str]:
         """Relative to a folder that earlier names start from. Those from another get its name in front."""
@@ -138,7 +138,7 @@ class PredictFolder:
         """A problem with a file that is gone, or an outcome that is."""
         outcome = self.store / row.outcome
         gone = not row.fingerprint and not os.path.exists(row.path)
-        return not outcome.exists() or (gone and bool(Outcome.read(outcome).problem))
+        return not outcome.exists() or (gone and Outcome.read(outcome).failed)
 
     def _write_labels(self, name: str, asked: LabelFormat, *, renewed: bool) -> None:
         """In the format asked for, and in those of earlier calls, which would else be out of date."""
@@ -147,12 +147,11 @@ class PredictFolder:
             file = row.stem + suffix
             written = file in self.files.written and (self.out / file).exists()
             if renewed if written else form == asked:
-                seconds, detections, problem = Outcome.read(self.store / row.outcome)
-                if problem:
+                if (outcome := Outcome.read(self.store / row.outcome)).failed:
                     self.files.withdraw(file)
                     continue
                 with scratch_file(self.store) as new:
-                    write_labels(new, form, detections, seconds=seconds, top_hz=self.detector.top_hz)
+                    write_labels(new, form, outcome.detections, seconds=outcome.seconds, detector=self.detector)
                     self.files.put(file, new, corrections_stay=True)
                 if self.files.is_unchanged(file):
                     self.labels_written.append(self.out / file)
@@ -198,7 +197,8 @@ class PredictFolder:
                 seconds, detections, problem = Outcome.read(self.store / written[name])
                 if form in SUFFIXES and not problem:
                     with scratch_file(self.store) as original:
-                        write_labels(original, form, detections, seconds=seconds, top_hz=self.detector.top_hz)
+                        as_then = Detector("", (), self.detector.top_hz)
+                        write_labels(original, form, detections, seconds=seconds, detector=as_then)
                         self.files.adopt(stem + SUFFIXES[form], original)
         found = {each[2] for row in self.rows.values() for each in Outcome.read(self.store / row.outcome).detections}
         self.detectors[UNKNOWN_MODEL] = Detector(UNKNOWN_MODEL, sorted(found), self.detector.top_hz)

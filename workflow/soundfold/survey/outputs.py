@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from soundfold.config.task import LabelFormat
 from soundfold.core.layout import DETECTIONS, SUMMARY
-from soundfold.io.event_lists import write_audacity
-from soundfold.io.event_tables import write_raven
+from soundfold.io.annotations.lists import write_audacity
+from soundfold.io.annotations.raven import write_raven
+from soundfold.io.annotations.textgrid import write_textgrid
 from soundfold.io.tables import Found, as_events, write_table
-from soundfold.io.textgrid import write_textgrid
 
 SUFFIXES: dict[LabelFormat, str] = {"raven": ".Table.1.selections.txt", "audacity": ".txt", "textgrid": ".TextGrid"}
 
@@ -20,7 +20,12 @@ SUFFIXES: dict[LabelFormat, str] = {"raven": ".Table.1.selections.txt", "audacit
 class Outcome(NamedTuple):
     seconds: float
     detections: list[Found]
-    problem: str
+    problem: str  # a damaged file has one beside its detections
+
+    @property
+    def failed(self) -> bool:
+        """Whether nothing of the file could be analysed."""
+        return bool(self.problem) and not self.seconds
 
     @classmethod
     def read(cls, path: Path) -> "Outcome":
@@ -35,6 +40,8 @@ class Detector(NamedTuple):
     name: str
     classes: Sequence[str]  # without a background
     top_hz: float
+    bands: dict[str, tuple[float, float]] = {}  # noqa: RUF012
+    channel: int | None = None
 
 
 class Totals(NamedTuple):
@@ -54,7 +61,7 @@ class Totals(NamedTuple):
         )
 
     def __str__(self) -> str:
-        failed = f" {len(self.problems)} file(s) could not be analysed." if self.problems else ""
+        failed = f" {len(self.problems)} file(s) could not be analysed, or only in part." if self.problems else ""
         return f"{self.detections:,} detection(s) in {self.files:,} file(s), {self.hours:.2f} hours.{failed}"
 
 
@@ -68,10 +75,12 @@ def distinct_stems(names: Sequence[str]) -> dict[str, str]:
     }
 
 
-def write_labels(path: Path, form: LabelFormat, detections: Sequence[Found], *, seconds: float, top_hz: float) -> None:
+def write_labels(
+    path: Path, form: LabelFormat, detections: Sequence[Found], *, seconds: float, detector: Detector
+) -> None:
     """One recording's detections, for Raven, Audacity or Praat."""
     if form == "raven":
-        write_raven(path, detections, top_hz=top_hz)
+        write_raven(path, detections, top_hz=detector.top_hz, bands=detector.bands, channel=detector.channel)
     elif form == "audacity":
         write_audacity(path, as_events(detections))
     else:
@@ -83,9 +92,8 @@ def write_folder(folder: Path, outcomes: Mapping[str, Path], form: LabelFormat, 
     analysed = {name: (path, detector) for name, path in outcomes.items()}
     totals = write_tables(folder / DETECTIONS, folder / SUMMARY, analysed)
     for name, stem in distinct_stems(list(outcomes)).items() if form in SUFFIXES else ():
-        seconds, detections, problem = Outcome.read(outcomes[name])
-        if not problem:
-            write_labels(folder / (stem + SUFFIXES[form]), form, detections, seconds=seconds, top_hz=detector.top_hz)
+        if not (own := Outcome.read(outcomes[name])).failed:
+            write_labels(folder / (stem + SUFFIXES[form]), form, own.detections, seconds=own.seconds, detector=detector)
     return Totals.of(list(totals.values()))
 
 
@@ -97,13 +105,13 @@ def write_tables(detections: Path, summary: Path, analysed: Mapping[str, tuple[P
 
     def found() -> Iterator[Sequence[object]]:
         for name, (path, detector) in analysed.items():
-            seconds, own, problem = Outcome.read(path)
+            seconds, own, problem = outcome = Outcome.read(path)
             counts = Counter(detection[2] for detection in own)
-            known = set() if problem else set(detector.classes)
+            known = set() if outcome.failed else set(detector.classes)
             by_class = [counts[label] if label in known else "" for label in classes]
             model = [detector.name] if mixed else []
-            rows.append((name, seconds / 3600, "" if problem else len(own), problem, *by_class, *model))
-            totals[name] = Totals(0, 0, 0, [problem]) if problem else Totals(1, seconds / 3600, len(own), [])
+            rows.append((name, seconds / 3600, "" if outcome.failed else len(own), problem, *by_class, *model))
+            totals[name] = Totals(int(not outcome.failed), seconds / 3600, len(own), [problem] if problem else [])
             yield from ((name, *detection) for detection in own)
 
     write_table(detections, ("file", "onset", "offset", "label", "confidence"), found())

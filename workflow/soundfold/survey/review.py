@@ -9,7 +9,7 @@ from soundfold.config.task import LabelFormat
 from soundfold.core.spans import Span, intersection, parts_inside, union, without
 from soundfold.core.turns import in_turns
 from soundfold.data.sources.folder.corrections import REVIEWED
-from soundfold.survey.outputs import Outcome, write_labels
+from soundfold.survey.outputs import Detector, Outcome, write_labels
 
 CONTEXT_SECONDS = 1.0
 Choice = Literal["uncertain", "spread"]
@@ -27,7 +27,7 @@ def write_review(
     reviewed: Mapping[str, Sequence[Span]],
     *,
     form: LabelFormat,
-    top_hz: float,
+    detector: Detector,
     count: int,
     choose: Choice,
 ) -> dict[Path, int]:
@@ -64,7 +64,7 @@ def write_review(
             form,
             sorted([*((*window, REVIEWED, 1.0) for window in windows), *rows]),
             seconds=seconds,
-            top_hz=top_hz,
+            detector=detector,
         )
         written[paths[name]] = len(windows)
     return written

@@ -10,11 +10,11 @@ from soundfold.core.errors import InputError
 from soundfold.core.files import atomic, check_size, scratch_file
 from soundfold.core.progress import log
 from soundfold.features.encoders import Encoder, Published
+from soundfold.io.downloads import download
 
 FOLDER_VARIABLE = "SOUNDFOLD_ENCODERS"
 LARGEST_MODEL_BYTES = 2**31 - 1  # as for ONNX and TFLite themselves
-RETRIES = 3
-SECONDS_OF_SILENCE = 60
+TRIES = 3  # there may be another source, or no network at all
 
 
 def cache_folder() -> Path:
@@ -62,7 +62,8 @@ def _download(name: str, published: Published, file: Path) -> None:
             return
         except Exception as error:  # two HTTP clients, the archive and the disk each have errors of their own
             place = source.replace("#", ", member ") if "://" in source else f"{source} on the Hugging Face hub"
-            failures.append(f"\n    {place} ({' '.join(str(error).split())[:200] or type(error).__name__})")
+            cause = " ".join(str(error).split()).removeprefix(source.partition("#")[0] + ": ")
+            failures.append(f"\n    {place}: {cause[:300] or type(error).__name__}")
     raise InputError(
         f"{name} could not be downloaded from{''.join(failures)}\n"
         f"  Run the same command again; or get the file elsewhere, save it as {published.file}, and name its folder in "
@@ -71,14 +72,10 @@ def _download(name: str, published: Published, file: Path) -> None:
 
 
 def _from_url(source: str, folder: Path) -> Path:
-    import pooch
-
-    pooch.get_logger().setLevel("WARNING")
     url, _, member = source.partition("#")
-    server = pooch.create(folder, "", registry={"download": None}, urls={"download": url}, retry_if_failed=RETRIES)
-    fetched = server.fetch("download", downloader=pooch.HTTPDownloader(progressbar=True, timeout=SECONDS_OF_SILENCE))
+    fetched = download(url, folder / "download", tries=TRIES)
     if not member:
-        return Path(fetched)
+        return fetched
     with zipfile.ZipFile(fetched) as archive:
         by_name = {name.rpartition("/")[2]: name for name in archive.namelist()}
         return Path(archive.extract(by_name[member], folder))

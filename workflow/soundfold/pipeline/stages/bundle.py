@@ -39,6 +39,7 @@ class PackBundle(Stage):
     kind: NamedKind
     classes: Classes
     channel: int | None
+    bands: dict[str, tuple[float, float]]
     origin: dict[str, str]
 
     rule, verb = "bundle", "bundle"
@@ -80,6 +81,7 @@ class PackBundle(Stage):
             name=self.name,
             kind=self.kind,
             classes=self.classes,
+            bands=self.bands,
             system=self.system,
             members=members if self.weights else {},
             licences=licences(member.system.features for member in members.values()),

@@ -15,8 +15,8 @@ from soundfold.core.recordings import Audio
 from soundfold.data.sources.mixtures.recipes import render
 from soundfold.features.store import FILTERS, FeatureStore
 from soundfold.features.types import AnyExtractor
+from soundfold.io.annotations.textgrid import write_textgrid
 from soundfold.io.tables import write_table
-from soundfold.io.textgrid import write_textgrid
 from soundfold.models.normalizer import write_normalizers
 from soundfold.pipeline.rows import Classes, Selection
 from soundfold.pipeline.stage import BatchStage, Product, Stage, Step

@@ -54,13 +54,17 @@ class CollectDetections(Stage):
     form: LabelFormat
     classes: Classes
     top_hz: float
+    bands: dict[str, tuple[float, float]]
+    channel: int | None
 
     rule, verb = "collect", "collect detections of"
 
     def run(self, output: Path) -> None:
         outcomes = {file: Path(self.outcomes, name) for file, name in self.names.items()}
         with atomic(output) as folder:
-            totals = write_folder(folder, outcomes, self.form, Detector("", self.classes, self.top_hz))
+            totals = write_folder(
+                folder, outcomes, self.form, Detector("", self.classes, self.top_hz, self.bands, self.channel)
+            )
         log.info(totals)
 
     def cost(self) -> Cost:

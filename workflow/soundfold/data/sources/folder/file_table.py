@@ -1,25 +1,35 @@
 """The list of a folder's recordings, with each one's label, group, fold and reviewed classes."""
 
+import contextlib
 import posixpath
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from soundfold.config.task import Data
-from soundfold.core.errors import Findings, InputError, some, unknown
+from soundfold.core.errors import Findings, InputError, some
 from soundfold.core.recordings import TEST, TRAIN
+from soundfold.data.labels import FULL_WIDTH
 from soundfold.data.sources.folder.contents import Folder
-from soundfold.io.event_tables import FILE_HEADINGS, LABEL_HEADINGS
+from soundfold.io.annotations.columns import check_labels, likely_labels
+from soundfold.io.clip_tables import (
+    FOLD_HEADINGS,
+    GROUP_HEADINGS,
+    SOURCE_HEADINGS,
+    FileTable,
+    column_of_recordings,
+    read_file_table,
+)
 from soundfold.io.listing import composed
-from soundfold.io.sheets import TABLE_SUFFIXES, Sheet, Table
+from soundfold.io.sheets import TABLE_SUFFIXES, Sheet
 
-COLUMNS = {
-    "file": FILE_HEADINGS,
-    "label": LABEL_HEADINGS,
-    "group": ("group", "groups", "group id", "src file", "fsid"),
-    "fold": ("fold", "folds", "split"),
-    "classes": ("classes",),
+VALIDATION = "validation"
+SPLITS = {
+    **dict.fromkeys(("train", "training"), TRAIN),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "dev"), VALIDATION),
+    **dict.fromkeys(("test", "testing", "eval", "evaluation"), TEST),
 }
 
 
@@ -29,61 +39,131 @@ class Entry(NamedTuple):
     group: str = ""
     fold: str = ""
     classes: tuple[str, ...] | None = None
+    is_source: bool = False  # whether its group is a source recording in a published set, whose folds may part it
 
 
-def find_file_table(folder: Folder, data: Data, *, for_clips: bool) -> Path | None:
+def find_file_table(folder: Folder, data: Data, *, for_clips: bool) -> FileTable | None:
     """Clips may also be listed under another name, as in ESC-50's meta/esc50.csv."""
     if named := data.files or folder.table("files"):
-        return named
-    if not for_clips:
-        return None
-    tables = [path for path in folder.label_files.values() if path.suffix.lower() in TABLE_SUFFIXES]
-    found = [path for path in tables if Sheet(path).has(_columns(data), ["file", "label"])]
-    if len(found) > 1:
-        raise InputError(f"{some(map(str, found))}: several tables give files a label. Choose one in data.files.")
-    return found[0] if found else None
+        if found := read_file_table(sheet := Sheet(named), data, folder.holds):
+            return found
+        raise InputError(
+            f"{named}: has no column of files. Name it in data.file_column (--file-column). Its headings are "
+            f"{some(map(repr, sheet.likely_headings), 12)[:400]}."
+        )
+    tables = []
+    for path in folder.label_files.values() if for_clips else ():
+        if path.suffix.lower() in TABLE_SUFFIXES and not (data.corrections and path.is_relative_to(data.corrections)):
+            with contextlib.suppress(InputError):  # `unexplained` comes back to it
+                tables.append(read_file_table(Sheet(path), data, folder.holds))
+    labelled = [each for each in tables if each and each.label is not None]
+    if len(labelled) > 1:
+        raise InputError(
+            f"{some(str(each.table.path) for each in labelled)}: several tables give files a label. Choose one in "
+            "data.files (--files)."
+        )
+    return labelled[0] if labelled else None
 
 
-def read_file_table(path: Path, folder: Folder, data: Data, findings: Findings) -> dict[str, Entry]:
+def unexplained(folder: Folder, data: Data, table: Path | None) -> list[str]:
+    """A refusal for each file that speaks of the recordings, and so may hold their labels."""
+    problems = []
+    for name, path in folder.label_files.items():
+        if path == table or (data.corrections and path.is_relative_to(data.corrections)):
+            continue
+        remedy = "list it in data.ignore (--ignore), and the folders will be the classes."
+        try:
+            sheet = Sheet(path)
+            if folder.owner(name):
+                problems.append(
+                    f"{path}: is named after a recording, and is not read for clips. If it holds no labels, {remedy}"
+                )
+            elif any(map(folder.holds, re.findall(r'"([^"]{1,300}\.\w{2,4})"', sheet.text[: 2**16]))) or (
+                path.suffix.lower() in TABLE_SUFFIXES
+                and column_of_recordings(sheet.by_position(sheet.lines[1:] or sheet.lines), folder.holds) is not None
+            ):
+                read_file_table(sheet, data, folder.holds)  # for its own refusal, if it has one
+                problems.append(
+                    f"{path}: lists recordings, but has no column of labels that is known. Its headings are "
+                    f"{some(map(repr, sheet.likely_headings), 12)[:400]}. Name that in data.label_column "
+                    f"(--label-column), or for events their times in data.onset_column and data.offset_column; "
+                    f"or {remedy}"
+                )
+        except InputError as error:
+            problems.append(f"{error.problems[0]} If it holds no labels, {remedy}")
+    return problems
+
+
+def entries_of(found: FileTable, folder: Folder, data: Data, findings: Findings) -> dict[str, Entry]:
     """The entries of a files table, by recording."""
-    table = Sheet(path).table(_columns(data), ["file"])
-    if data.group_column and "group" not in table.headings:
-        raise InputError(f"{path}: {unknown('column', data.group_column, table.other_headings)}")
-    if table.other_headings:
-        findings.notices.append(f"{path}: these columns are not used: {some(table.other_headings)}.")
-    _check_filled(table, findings)
-    groups: dict[str, str] = {}
-    folds: dict[str, str] = {}
-    entries: dict[str, Entry] = {}
-    for place, cells in table.rows:
+    table, file, label = found
+    group = table.chosen(data.group_column, (*GROUP_HEADINGS, *SOURCE_HEADINGS))
+    fold, classes = table.chosen(data.fold_column, FOLD_HEADINGS), table.find(["classes"])
+    if label is not None and not data.label_column:
+        check_labels(table, label, file, group, fold)
+    if unused := table.others(file, label, group, fold, classes):
+        findings.notices.append(f"{table.path}: these columns are not used: {table.names(unused)}.")
+    findings.accounts.append(
+        f"1 read as: table of files{'' if label is None else f', labels in {table.names([label])}'}"
+    )
+    for what, column in (("group", group), ("fold", fold)):
+        if any(cells := table.values(column)):  # half a column is more likely a slip, or merged cells, than a wish
+            empty = (place for place, cell in zip(table.places, cells, strict=True) if not cell)
+            findings.problems += [
+                f"{place}: the {what} is empty, but other rows have one. Fill it in." for place in empty
+            ]
+    is_source = not data.group_column and group in table.find_all(SOURCE_HEADINGS)
+    groups, folds = (_spelt_alike(table.values(column)) for column in (group, fold))
+    split = as_split(map(fold_name, set(folds)))
+    entries, rows = dict[str, Entry](), dict[str, list[str]]()
+    columns = found.files, table.values(label), groups, folds, table.values(classes)
+    for place, (_, row), typed, text, own_group, own_fold, listed in zip(
+        table.places, table.rows, *columns, strict=True
+    ):
         with findings.collecting():
-            name = folder.resolve(cells["file"], place)
-            # `Site A` and `site a` are one group: to split them would be a leak.
-            group, fold = cells.get("group", ""), cells.get("fold", "")
-            group, fold = groups.setdefault(_spelling(group), group), folds.setdefault(_spelling(fold), fold)
-            classes = tuple(filter(None, map(str.strip, cells.get("classes", "").split(";"))))
-            entry = Entry(place, cells.get("label", ""), group, fold_name(fold), classes or None)
-            if entries.setdefault(name, entry)[1:] != entry[1:]:
+            name, reviewed = folder.resolve(typed, place), tuple(filter(None, map(str.strip, listed.split(";"))))
+            entry = Entry(place, text, own_group, split[fold_name(own_fold)], reviewed or None, is_source)
+            first = rows.setdefault(name, row)
+            if entries.setdefault(name, entry)[1:] != entry[1:] or any(first[each] != row[each] for each in unused):
                 raise InputError(
-                    f"{place}: '{name}' is also listed, differently, in {entries[name].place}. Keep one row."
+                    f"{place}: '{name}' is also listed, differently, in {entries[name].place}. Keep one row. If the "
+                    "rows are events, name their times in data.onset_column and data.offset_column."
                 )
     return entries
 
 
+def likely_label_columns(found: FileTable) -> str:
+    """The headings of those that may hold labels, for a message."""
+    table = found.table
+    return table.names(likely_labels(table, found.file, *table.find_all([*GROUP_HEADINGS, *FOLD_HEADINGS, "classes"])))
+
+
 def entries_from_layout(folder: Folder) -> dict[str, Entry]:
-    """Without a table, folders named train and test are folds."""
+    """Without a table, top folders such as train, val and test are the split."""
     entries = {name: Entry(path) for name, path in folder.audio.items()}
     tops = {name: parts[0].lower() for name, parts in _telling_folders(list(entries)).items() if parts}
-    if len(tops) == len(entries) and set(tops.values()) == {TRAIN, TEST}:
-        return {name: entry._replace(fold=tops[name]) for name, entry in entries.items()}
+    split = as_split(tops.values())
+    if len(tops) == len(entries) and set(split.values()) == {TRAIN, TEST}:
+        return {name: entry._replace(fold=split[tops[name]]) for name, entry in entries.items()}
     return entries
 
 
+def as_split(folds: Iterable[str]) -> dict[str, str]:
+    """Each fold's name, as train or test if all are parts of a split. Validation trains, unless nothing else tests."""
+    parts = {fold: SPLITS.get(fold.lower()) for fold in set(folds)}
+    if None in parts.values() or TRAIN not in parts.values():
+        return {fold: fold for fold in parts}
+    tested = TEST if TEST in parts.values() else VALIDATION
+    return {fold: TEST if part == tested else TRAIN for fold, part in parts.items()}
+
+
 def folder_labels(names: list[str]) -> dict[str, str]:
-    """A folder per class: the first folder that tells files apart, other than train and test."""
-    labels = {}
-    for name, parts in _telling_folders(names).items():
-        telling = [part for part in parts if part.lower() not in (TRAIN, TEST)]
+    """A folder per class: the first folder that tells files apart, other than the parts of a split."""
+    labels, folders = {}, _telling_folders(names)
+    # A class may be called train too, if no other folder is called like a part of a split.
+    is_split = len({SPLITS.get(part.lower()) for parts in folders.values() for part in parts} - {None}) > 1
+    for name, parts in folders.items():
+        telling = [part for part in parts if not (is_split and part.lower() in SPLITS)]
         shared = posixpath.basename(posixpath.dirname(name)) if not parts else ""
         labels[name] = telling[0] if telling else shared
     return labels
@@ -101,24 +181,15 @@ def group_of(name: str, entry: Entry, data: Data) -> str:
     return entry.group or name
 
 
-def _columns(data: Data) -> dict[str, tuple[str, ...]]:
-    chosen = {"label": data.label_column, "group": data.group_column}
-    return {name: (heading,) if (heading := chosen.get(name)) else headings for name, headings in COLUMNS.items()}
+def _spelt_alike(cells: list[str]) -> list[str]:
+    """`Site A`, `site_a` and `site a.` are one group: to split them would be a leak."""
+    first: dict[str, str] = {}
+    spellings = {cell: first.setdefault(_spelling(cell), cell) for cell in dict.fromkeys(cells)}
+    return [spellings[cell] for cell in cells]
 
 
-def _check_filled(table: Table, findings: Findings) -> None:
-    """Half a column is more likely a slip, or merged cells, than a wish."""
-    for column in ("group", "fold"):
-        if any(row.cells.get(column) for row in table.rows):
-            empty = [row.place for row in table.rows if not row.cells[column]]
-            findings.problems += [
-                f"{place}: the {column} is empty, but other rows have one. Fill it in." for place in empty
-            ]
-
-
-@lru_cache(1024)
 def _spelling(text: str) -> str:
-    return " ".join(composed(text).casefold().split())
+    return " ".join(composed(text).translate(FULL_WIDTH).casefold().replace("_", " ").split()).rstrip(".,;: ") or text
 
 
 @lru_cache(1024)

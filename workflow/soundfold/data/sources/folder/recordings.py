@@ -1,6 +1,7 @@
 """A user's folder as a source of recordings."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,20 +10,24 @@ from soundfold.config.task import Data, Task
 from soundfold.core.errors import Findings, InputError, some
 from soundfold.core.kinds import Kind
 from soundfold.core.recordings import TEST, Audio, Event, Recording, whole
-from soundfold.core.spans import Span, union
-from soundfold.data.labels import tidy_labels
+from soundfold.core.spans import Span, union, without
+from soundfold.data.labels import background_labels, tidy_labels
 from soundfold.data.sources.folder.contents import Folder
 from soundfold.data.sources.folder.file_table import (
     Entry,
     entries_from_layout,
+    entries_of,
     find_file_table,
     folder_labels,
     group_of,
-    read_file_table,
+    likely_label_columns,
+    unexplained,
 )
 from soundfold.data.sources.folder.labelling import Labelling, gather
+from soundfold.io.annotations.marks import Mark
+from soundfold.io.annotations.raven import ASK_FOR_OFFSETS
+from soundfold.io.clip_tables import FileTable
 from soundfold.io.identity import identify
-from soundfold.io.marks import Mark
 
 # Decoders disagree about an MP3's length by a few frames, and annotators drag past the end.
 OVERRUN_SECONDS = 0.2
@@ -34,6 +39,7 @@ class Listing(NamedTuple):
     folder: Folder
     table: Path | None
     entries: dict[str, Entry]
+    boxes: dict[str, list[tuple[float, float]]]  # each label's frequency limits, once the labels are read
 
 
 def own_recordings(root: Path, kind: Kind, data: Data, cache: Path | None, findings: Findings) -> list[Recording]:
@@ -43,14 +49,15 @@ def own_recordings(root: Path, kind: Kind, data: Data, cache: Path | None, findi
 
 def listed_files(root: Path, kind: Kind, data: Data, findings: Findings) -> Listing:
     """The folder's recordings, with what its files table or subfolders say of each."""
-    folder = Folder(root, data.annotations)
+    folder = Folder(root, data.annotations, data.ignore)
     if outputs := [path for path in folder.outputs if path != data.corrections]:
         findings.notices.append(
             f"Passed over, as they hold soundfold's own output: {some(map(str, outputs))}. To train on a label file "
             "from there, correct it and put it beside its audio."
         )
-    table = find_file_table(folder, data, for_clips=not kind.timed)
-    entries = read_file_table(table, folder, data, findings) if table else entries_from_layout(folder)
+    found = find_file_table(folder, data, for_clips=not kind.timed)
+    table = found.table.path if found else None
+    entries = entries_of(found, folder, data, findings) if found else entries_from_layout(folder)
     if not entries and not findings.problems:
         raise InputError(f"{table or root}: no audio files here. Check data.root.")
     if table and (unlisted := [name for name in folder.audio if name not in entries]):
@@ -59,14 +66,47 @@ def listed_files(root: Path, kind: Kind, data: Data, findings: Findings) -> List
         )
     if (not kind.timed or data.labels == "file") and not any(entry.label for entry in entries.values()):
         labels = folder_labels(list(entries))
+        if not kind.timed:
+            _check_folders_as_classes(folder, found, set(labels.values()), data, findings)
         flat = root.name if kind.timed and not any(labels.values()) else ""
         entries = {name: entries[name]._replace(label=label or flat) for name, label in labels.items()}
-    return Listing(folder, table, entries)
+    unused = folder.files.keys() - folder.audio.keys() - (folder.label_files.keys() if kind.timed else set())
+    tables = {
+        str(each) for each in (table, *((folder.table("events"), folder.table("reviewed")) if kind.timed else ()))
+    }
+    for names, reason in (
+        (folder.ignored, "data.ignore lists them"),
+        (
+            sorted(name for name in unused if folder.files[name] not in tables),
+            "they are no audio or labels for this task",
+        ),
+    ):
+        findings.accounts += [f"{len(names):,} passed over, as {reason}: {some(names, 8)}"] if names else []
+    findings.accounts.insert(0, f"{len(folder.audio):,} read as: audio")
+    return Listing(folder, table, entries, defaultdict(list))
+
+
+def _check_folders_as_classes(
+    folder: Folder, table: FileTable | None, classes: set[str], data: Data, findings: Findings
+) -> None:
+    """Folder names never stand in for labels that were not understood."""
+    problems = unexplained(folder, data, table.table.path if table else None)
+    if table:
+        table.table.chosen(data.label_column)
+        if len(classes) < 2 and (likely := likely_label_columns(table)):
+            problems.append(
+                f"{table.table.path}: name its labels in data.label_column (--label-column). Likely: {likely}."
+            )
+    elif events := folder.table("events"):
+        problems.append(f"{events}: is not read for clips. Set kind: events, or list it in data.ignore.")
+    if problems:
+        raise InputError(*findings.problems, *problems)
+    findings.accounts.append("The folders' names are the classes")
 
 
 def recordings_of(listing: Listing, kind: Kind, data: Data, cache: Path | None, findings: Findings) -> list[Recording]:
     """The listed files with their audio identified and their labels read."""
-    folder, table, entries = listing
+    folder, table, entries, boxes = listing
     if not kind.timed:
         labellings = {name: Labelling() for name, entry in entries.items() if entry.label}
     else:
@@ -83,25 +123,46 @@ def recordings_of(listing: Listing, kind: Kind, data: Data, cache: Path | None, 
 
     names = sorted(entries.keys() & labellings.keys())
     audio = identify((folder.audio[name] for name in names), cache, findings, channel=data.channel)
-    _check_blank_labels([mark for name in names for mark in labellings[name].marks], data, findings)
+    marks = [mark for name in names for mark in labellings[name].marks]
+    check_blank_labels(marks, data, findings)
+    for mark in (each for each in marks if each.band):
+        boxes[mark.label or data.foreground].append(mark.band)  # type: ignore[arg-type]
+    if data.labels != "text":
+        data = _with_background_dropped({mark.label for mark in marks}, data, findings)
     recordings = []
     for name in names:
         with findings.collecting():
             if sound := audio.get(folder.audio[name]):
-                recordings.append(_recording(name, sound, entries[name], labellings[name], kind, data))
+                recordings.append(as_recording(name, sound, entries[name], labellings[name], kind, data))
     return recordings
 
 
-def _recording(name: str, audio: Audio, entry: Entry, labelling: Labelling, kind: Kind, data: Data) -> Recording:
+def _with_background_dropped(labels: set[str], data: Data, findings: Findings) -> Data:
+    """Where any text counts as the class, `nosing` must not."""
+    if dropped := [label for label in background_labels(labels, data.background) if label not in data.label_map]:
+        findings.notices.append(f"Taken as background: {some(dropped)}. To count one, name it in data.label_map.")
+    return data.model_copy(update={"label_map": data.label_map | dict.fromkeys(dropped)})
+
+
+def as_recording(name: str, audio: Audio, entry: Entry, labelling: Labelling, kind: Kind, data: Data) -> Recording:
+    """One file with what is known of it. Marks past its end are refused."""
     if late := [mark for mark in labelling.marks + labelling.reviewed if _is_late(mark, audio)]:
-        raise InputError(*(_past_the_end(mark, name, audio) for mark in late))
+        sequence = f" If it spans several files: {ASK_FOR_OFFSETS}" if labelling.form.startswith("Raven") else ""
+        raise InputError(*(_past_the_end(mark, name, audio) + sequence for mark in late))
     if not kind.timed:
         events = [Event(0.0, audio.seconds, entry.label)]
     else:
-        events = [Event(*_clipped(mark[2:4], audio), _label(mark, entry, data)) for mark in labelling.marks]
+        kept = (
+            each for each in labelling.marks if data.labels == "text" or data.label_map.get(each.label, "") is not None
+        )
+        events = [Event(*_clipped(mark[2:4], audio), _label(mark, entry, data)) for mark in kept]
     start, end = labelling.covers or (0.0, audio.seconds)
     covered = (max(start, 0.0), end if end < audio.seconds - OVERRUN_SECONDS else audio.seconds)
     reviewed = union(_clipped(mark[2:4], audio) for mark in labelling.reviewed) if labelling.reviewed else (covered,)
+    # What is left open for one class is so for all where they compete. No labelled event is cut.
+    unsure = [Event(*_clipped(mark[2:4], audio), mark.label) for mark in labelling.unsure]
+    if holes := [each[:2] for each in unsure if kind.exclusive or not each.label]:
+        reviewed = without(reviewed, without(holes, (event[:2] for event in events)))
     return Recording(
         name,
         audio,
@@ -109,16 +170,14 @@ def _recording(name: str, audio: Audio, entry: Entry, labelling: Labelling, kind
         entry.fold,
         tuple(events),
         reviewed,
-        None if kind.exclusive else entry.classes,
+        None if kind.exclusive else entry.classes or labelling.classes,
+        unsure=() if kind.exclusive else tuple(each for each in unsure if each.label),
     )
 
 
 def _label(mark: Mark, entry: Entry, data: Data) -> str:
-    """The label map can drop marks by their own text, such as `sil`, even where that text is not the class."""
     if data.labels == "text":
         return mark.label or ("" if "" in data.label_map else data.foreground)
-    if data.label_map.get(mark.label, "") is None:
-        return mark.label
     if data.labels == "file" and not entry.label:
         raise InputError(
             f"{entry.place}: the file has no label. Put it in its class's folder, or label it in files.tsv."
@@ -140,7 +199,7 @@ def _is_late(mark: Mark, audio: Audio) -> bool:
 def _past_the_end(mark: Mark, name: str, audio: Audio) -> str:
     return (
         f"{mark.place}: {mark.onset:g}-{mark.offset:g} s runs past the end of {name} ({audio.seconds:.2f} s). "
-        "Are the times in seconds, and is the audio whole?"
+        "Are the times in seconds (see data.time_unit), and is the audio whole?"
     )
 
 
@@ -148,13 +207,14 @@ def _clipped(span: Span, audio: Audio) -> Span:
     return min(span[0], audio.seconds), min(span[1], audio.seconds)
 
 
-def _check_blank_labels(marks: list[Mark], data: Data, findings: Findings) -> None:
+def check_blank_labels(marks: list[Mark], data: Data, findings: Findings) -> None:
+    """Note a problem for each mark without a label, if others have one."""
     if data.labels == "text" and "" not in data.label_map and any(mark.label for mark in marks):
         remedy = "Label it, or say what blank means in data.label_map: {'': some_class}, or {'': null} to ignore it."
         findings.problems += [f"{mark.place}: this event has no label. {remedy}" for mark in marks if not mark.label]
 
 
-OWN_TO_THE_TASK = ("files", "events", "reviewed", "annotations", "group_pattern", "group_column")
+OWN_TO_THE_TASK = ("files", "events", "reviewed", "annotations", "group_pattern", "group_column", "fold_column")
 
 
 def alien_recordings(task: Task, root: Path, classes: Sequence[str], cache: Path | None) -> list[Recording]:

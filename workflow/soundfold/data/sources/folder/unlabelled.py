@@ -13,7 +13,7 @@ from soundfold.data.grouping import groupings
 from soundfold.data.sources.folder.file_table import Entry, group_of
 from soundfold.data.sources.folder.recordings import Listing
 from soundfold.data.unlabelled import FINAL_ONLY, drawn_files, excerpts_of
-from soundfold.io.listing import is_audio, list_files
+from soundfold.io.listing import audio_among, list_files
 
 
 def unlabelled_recordings(
@@ -26,7 +26,7 @@ def unlabelled_recordings(
     findings: Findings,
 ) -> list[Recording]:
     """Excerpts from data.root, and from predict.root. The groups of those are unknown, so they train no fold."""
-    folder, _, entries = listing
+    folder, entries = listing.folder, listing.entries
     taken = {each.audio.path for each in labelled}
     own = {name: folder.audio[name] for name in entries if folder.audio[name] not in taken}
     names = drawn_files(own, "data.root", fold_memory, findings)
@@ -35,9 +35,7 @@ def unlabelled_recordings(
     excerpts = excerpts_of(files, labelled, task.data.channel, memory, findings) if files else []
     if task.predict and task.predict.root.is_dir():
         taken.update(folder.audio.values())
-        new = {
-            name: path for name, path in list_files(task.predict.root).items() if is_audio(name) and path not in taken
-        }
+        new = {name: path for name, path in audio_among(list_files(task.predict.root)).items() if path not in taken}
         if files := [
             (name, new[name], {FINAL_ONLY}) for name in drawn_files(new, "predict.root", fold_memory, findings)
         ]:

@@ -11,8 +11,8 @@ from soundfold.config.layers import Layer, read_layer
 from soundfold.core.errors import InputError, NotDownloaded
 from soundfold.core.files import remove, write_text
 from soundfold.core.progress import log
+from soundfold.io.downloads import download
 
-RETRIES = 3
 LICENCE = "Its licence allows non-commercial use only; the set's EULA.pdf and README have the terms."
 
 
@@ -49,21 +49,11 @@ def _marker(folder: Path, part: str) -> Path:
 
 
 def _download(url: str, md5: str, path: Path) -> Path:
-    import pooch
-    import requests
-
-    pooch.get_logger().setLevel("WARNING")
     log.info(f"downloading {url}")
-    source = pooch.create(
-        path.parent, "", registry={path.name: f"md5:{md5}"}, urls={path.name: url}, retry_if_failed=RETRIES
-    )
-    kept = "Finished parts are kept: run the same command again."
     try:
-        return Path(source.fetch(path.name, progressbar=True))
-    except requests.RequestException as error:
-        raise InputError(f"{url}: could not be downloaded in {RETRIES + 1} tries ({error}). {kept}") from None
-    except ValueError:
-        raise InputError(f"{url}: its md5 was not {md5} in {RETRIES + 1} tries, so it was discarded. {kept}") from None
+        return download(url, path, md5=md5)
+    except InputError as error:
+        raise InputError(f"{error} What has arrived is kept: run the same command again.") from None
 
 
 def _unpack(archive: Path, stem: str, downloads: Path, staging: Path) -> None:

@@ -111,9 +111,9 @@ def _synthesised(folder: Path, subset: str, fold: str, identify: Identify) -> It
 
 def _backgrounds_with(label: str, screening: Path) -> set[str]:
     """Those in which the sound occurs by itself. TUT's patch of June 2017 removes their mixtures."""
-    header, *rows = (cells for _, cells in Sheet(screening).cells(","))
-    columns = [index for index, heading in enumerate(header) if index and label[:3] in heading.lower()]
-    return {PurePosixPath(row[0]).name for row in rows if any(index < len(row) and row[index] for index in columns)}
+    _, *rows = (cells for _, cells in Sheet(screening).cells(","))
+    column = 1 + CLASSES.index(label)  # by position, as TUT's own script does
+    return {PurePosixPath(row[0]).name for row in rows if column < len(row) and row[column]}
 
 
 def _yaml(path: Path) -> Any:

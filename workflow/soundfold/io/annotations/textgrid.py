@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from soundfold.core.errors import InputError
 from soundfold.core.files import atomic, read_text
-from soundfold.io.marks import Annotation, Mark, checked
+from soundfold.io.annotations.marks import Annotation, Mark, checked, chosen_tier
 
 TOKEN = re.compile(r'"[^"]*+(?:""[^"]*+)*+"|![^\n]*|[^\s=]+')
 NUMBER = re.compile(r"[+-]?\d{1,20}(\.\d*)?([eE][+-]?\d{1,2})?", re.ASCII)
@@ -41,9 +41,11 @@ def read_tiers(path: Path) -> list[Tier]:
 
 def read_textgrid(path: Path, tier: str | None) -> Annotation:
     """The non-blank intervals of one tier, chosen by name or by position from 1."""
-    chosen = _choose(read_tiers(path), tier, path)
+    tiers = enumerate(_with_overflow(read_tiers(path)), 1)
+    usable = {str(number): each for number, each in tiers if each.intervals is not None}
+    chosen = usable[chosen_tier({number: each.name for number, each in usable.items()}, tier, path, "interval tier")]
     marks = [checked(mark._replace(label=mark.label.strip())) for mark in chosen.intervals or [] if mark.label.strip()]
-    return Annotation(marks, {}, (chosen.start, chosen.end))
+    return Annotation(f"TextGrid, tier '{chosen.name}'", marks, {}, (chosen.start, chosen.end))
 
 
 def write_textgrid(
@@ -81,19 +83,6 @@ def _long_form(lanes: list[list[tuple[float, float, str]]], seconds: float, tier
                 f"            xmax = {offset}\n"
                 f"            text = {_quoted(label)}\n"
             )
-
-
-def _choose(tiers: list[Tier], wanted: str | None, path: Path) -> Tier:
-    usable = {str(number): tier for number, tier in enumerate(_with_overflow(tiers), 1) if tier.intervals is not None}
-    matches = [tier for tier in usable.values() if wanted is None or tier.name.strip() == wanted]
-    if not matches and wanted in usable:
-        return usable[wanted]
-    if len(matches) == 1:
-        return matches[0]
-    cause = "no interval tier" if not matches else f"{len(matches)} interval tiers"
-    listed = ", ".join(f"{number} '{tier.name}'" for number, tier in usable.items()) or "none"
-    named = f" named '{wanted}'" if wanted else ""
-    raise InputError(f"{path}: has {cause}{named}. Set data.tier to a name or a position. Interval tiers: {listed}.")
 
 
 def _with_overflow(tiers: list[Tier]) -> Iterator[Tier]:
