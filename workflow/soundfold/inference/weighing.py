@@ -25,7 +25,8 @@ from soundfold.models.mix import aligned_logits, mixed_layout
 from soundfold.models.targets import UNKNOWN, frame_targets
 
 PARTS = 24  # of the whole weight
-SKILL_POWER, FINEST_FACTORS = 3, {"event": 2.0, "segment": 1.25}  # of a member's share at the start
+SKILL_POWER, FINEST_FACTORS = 3, {"event": 2.0, "segment": 1.25}  # of a member's share at the start, for events
+UNSEEN_ERROR = 0.02  # that a member may have, however few it shows
 DISTANCE_COST = 4  # in standard errors, for the squared distance from the start
 LEAST_GAIN, LEAST_ERRORS_SAVED = 0.02, 0.1  # that keep a member in the final model; the first as a share of the errors
 SHARPNESS = (0.5, 1, 2, 4)
@@ -104,7 +105,8 @@ def weigh(
         return Choice(dict(zip(names, (start / start.sum()).tolist(), strict=True)), {})
     trials = Trials(scored, kind, scoring)
     alone = np.array([trials.error(weights) for weights in np.eye(len(names))])
-    start *= np.maximum(1 - alone, 0.01) ** SKILL_POWER
+    # Validation events resemble training events, and a network that has learnt those by heart shows hardly an error.
+    start *= np.maximum(1 - alone, 0.01) ** SKILL_POWER if kind.detects_events else (alone + UNSEEN_ERROR) ** -2.0
     start /= start.sum()
 
     @cache
