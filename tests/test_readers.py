@@ -102,6 +102,18 @@ def test_a_doubtful_file_is_refused_and_read_with_the_setting_that_is_named(tmp_
     assert read(tmp_path / "a.txt", text, **settings) == EVENTS
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("start,end,wren,owl\n0,1,POS,NEG\n1,2,PSO,POS", "line 3: expected POS, NEG or UNK under 'wren'"),
+        ("a.wav\t0\t1\twren\nb.wav\tNaN\tNaN\towl", "line 2: the onset 'NaN'"),
+    ],
+)
+def test_one_wrong_cell_does_not_drop_a_class_or_an_event(tmp_path, text, words):
+    with pytest.raises(InputError, match=words):
+        read(tmp_path / "a.txt", text)
+
+
 def test_units_of_time(tmp_path):
     path = tmp_path / "a.csv"
     assert read(path, "start,end,label\n4000,10000,wren\n16000,22000,owl", time_unit="8000Hz") == EVENTS

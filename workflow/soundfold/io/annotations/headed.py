@@ -1,6 +1,7 @@
 """Tables of events under any common headings: with a column of labels, or a column for each class."""
 
 from soundfold.config.task import Reading
+from soundfold.core.errors import InputError
 from soundfold.io.annotations import columns
 from soundfold.io.annotations.marks import Annotation, files_of
 from soundfold.io.sheets import Sheet, Table, heading_key
@@ -97,6 +98,15 @@ def _class_columns(table: Table, reading: Reading, used: tuple[int | None, ...])
         for index, own in values.items()
         if own <= PRESENT | ABSENT | UNSURE and heading_key(table.headings[index]) not in columns.NO_CLASS
     ]
-    if worded := [index for index in found if values[index] & {"pos", "neg", "unk"}]:
+    if worded := [
+        index for index in others if values[index] & ({"pos", "neg", "unk"} if index in found else {"pos", "neg"})
+    ]:
+        if odd := [
+            f"{place}: expected POS, NEG or UNK under {table.names([index])}, not '{cell[:40]}'."
+            for index in worded
+            for place, cell in zip(table.places, table.values(index), strict=True)
+            if cell.casefold() not in PRESENT | ABSENT | UNSURE
+        ]:
+            raise InputError(*odd)
         return worded
     return found if len(found) > 1 and not columns.likely_labels(table, *used, *found) else []

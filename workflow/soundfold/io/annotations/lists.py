@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from soundfold.config.task import Reading
 from soundfold.core.errors import InputError
@@ -10,10 +11,17 @@ from soundfold.io.annotations import columns
 from soundfold.io.annotations.headed import read_table
 from soundfold.io.annotations.marks import Annotation
 from soundfold.io.listing import is_audio
-from soundfold.io.sheets import Sheet, Table
+from soundfold.io.sheets import Cells, Sheet, Table
 from soundfold.io.times import is_time
 
 FEWEST_HTK_TICKS = 10**5
+
+
+class Row(NamedTuple):
+    line: int
+    file: str
+    rest: list[str]  # from the onset on
+    width: int
 
 
 def read_by_position(sheet: Sheet, reading: Reading) -> Annotation | None:
@@ -30,30 +38,21 @@ def read_list(sheet: Sheet, reading: Reading) -> Annotation | None:
     """Its signature is rows of [file, [scene,]] onset, offset, [label]; or of a file alone, which has no events."""
     rows = [(line, cells if all(cells) else list(filter(None, cells))) for line, cells in sheet.lines if any(cells)]
     bands = {line: cells[1:3] for (line, _), (_, cells) in zip(rows, rows[1:], strict=False) if cells[0] == "\\"}
-    rows = [row for row in rows if row[1][0] != "\\"]  # under a label, Audacity gives its frequencies
-    start = next((index for index, (_, cells) in enumerate(rows) if _is_data(cells)), len(rows))
-    if rows and (
-        start == len(rows)
-        or any(
-            len(cells) > 2 or (len(cells) == len(rows[start][1]) > 1 and is_time(rows[start][1][0]))
-            for _, cells in rows[:start]
-        )
-    ):
-        return None  # those are headings, and no title
-    parts = [(line, *_parted(cells)) for line, cells in rows[start:]]
-    files = {file: f"{sheet.path}, line {line}" for line, file, _ in reversed(parts) if file}
-    timed = [
-        (line, file, rest) for line, file, rest in parts if not file or (sum(map(is_time, rest[:2])) and len(rest) > 1)
-    ]
-    if not timed:
-        return Annotation("list of files" if files else "empty file", [], files)
-    if not any(len(rest) > 1 and is_time(rest[0]) and is_time(rest[1]) for _, _, rest in timed):
+    rows = _without_title([row for row in rows if row[1][0] != "\\"])  # under a label, Audacity gives its frequencies
+    parts = [Row(line, *_parted(cells), len(cells)) for line, cells in rows]
+    if rows and not _is_data(rows[0][1]):
         return None
-    table = sheet.by_position([(line, rest) for line, _, rest in timed])
-    names, unit = [file for _, file, _ in timed], reading.time_unit
+    files = {each.file: f"{sheet.path}, line {each.line}" for each in reversed(parts) if each.file}
+    timed = [each for each in parts if not each.file or len(each.rest) > 1]
+    if all(each.file and not any(map(is_time, each.rest[:2])) for each in timed):
+        return Annotation("list of files" if files else "empty file", [], files)
+    if not any(len(each.rest) > 1 and is_time(each.rest[0]) and is_time(each.rest[1]) for each in timed):
+        return None
+    table = sheet.by_position([(each.line, each.rest) for each in timed])
+    names, unit = [each.file for each in timed], reading.time_unit
     if is_htk := _is_htk(table, reading):
         table, unit = sheet.by_position([(line, " ".join(cells).split()[:3]) for line, cells in table.rows]), "100ns"
-    label, confidence = _label_and_confidence(table, reading, shift=len(rows[start][1]) - len(parts[0][2]))
+    label, confidence = _label_and_confidence(table, reading, shift=timed[0].width - len(timed[0].rest))
     marks = columns.marks_of(
         table, onset=0, offset=1, labels=table.values(label), files=names if files else None, unit=unit
     )
@@ -70,6 +69,13 @@ def write_audacity(path: Path, events: Iterable[tuple[float, float, str]]) -> No
     write_text(
         path, "".join(f"{onset:.6f}\t{offset:.6f}\t{' '.join(label.split())}\n" for onset, offset, label in events)
     )
+
+
+def _without_title(rows: list[Cells]) -> list[Cells]:
+    """Rows above the data stay if they look like headings, whose meaning must not be guessed."""
+    start = next((index for index, (_, cells) in enumerate(rows) if _is_data(cells)), 0)
+    as_wide = len(rows[start][1]) if rows and is_time(rows[start][1][0]) else 0
+    return rows if any(len(cells) > 2 or len(cells) == as_wide > 1 for _, cells in rows[:start]) else rows[start:]
 
 
 def _is_data(cells: list[str]) -> bool:
