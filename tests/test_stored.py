@@ -72,3 +72,11 @@ def test_a_bundle_and_a_predict_folder_of_format_2(tmp_path):
             assert float(now.pop("confidence")) == pytest.approx(float(before["confidence"]), abs=1e-3)
             assert now.items() < before.items()
     assert (found / "x.txt").read_text() == "1\t2\tdrone\n"
+
+
+def test_a_stored_ensemble_with_its_encoder_detects_what_it_did():
+    model = soundfold.load(STORED.with_name("format-2") / "auto")
+    found = model.predict(sound(4, [(0.5, 1.5, "beep"), (2.2, 3.4, "hum")], seed=99))
+    assert (list(model.models), [each.label for each in found]) == (["cnn", "tiny"], ["beep", "hum"])
+    numbers = [[each.onset, each.offset, each.confidence] for each in found]
+    np.testing.assert_allclose(numbers, [[0.48, 1.52, 0.9246], [2.12, 3.48, 0.9232]], atol=1e-3)
