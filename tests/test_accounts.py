@@ -47,7 +47,11 @@ def initialised(root, *options, ok=True):
 
 
 def test_check_says_what_each_file_was_read_as_and_why_others_were_not(tmp_path):
-    others = {"a.BirdNET.selection.table.txt": BIRDNET.format("a"), "weather.csv": "day,rain\n1,2", "map.png": ""}
+    others = {
+        "a.BirdNET.selection.table.txt": BIRDNET.format("a"),
+        "weather.csv": "day,rain,sun,wind\n1,2,3,4",
+        "map.png": "",
+    }
     found = initialised(
         folder(tmp_path / "data", **tracks(), **others, **{"old/a.txt": "1\t2\ttoad"}), "--ignore", "old"
     )

@@ -141,7 +141,7 @@ def test_predict_lists_unreadable_files_and_does_only_new_ones(project, tmp_path
     for form, suffix in SUFFIXES.items():
         soundfold(tmp_path, *command, "--format", form)
         (mark,) = read_annotation(labels := tmp_path / f"out/site 1/a{suffix}").marks
-        assert mark[2:] == (float(rows[0]["onset"]), float(rows[0]["offset"]), "beep")
+        assert mark[2:5] == (float(rows[0]["onset"]), float(rows[0]["offset"]), "beep")
     labels.write_text("corrected")
     soundfold(tmp_path, *command, "--format", form)
     assert labels.read_text() == "corrected"

@@ -291,4 +291,4 @@ def test_a_model_that_needs_only_a_low_band_takes_audio_at_a_low_rate(tmp_path):
 
     for tone, hertz, (above, below) in (("hum", 500, (1000, 1400)), ("beep", 2500, (5000, 7300))):
         recordings = catalogue(event_data(tmp_path / tone, labels=(tone,))).recordings
-        assert above < lowest_rate(tone_finder(hertz), LogMel(sample_rate=8000), ["hum"], recordings) < below
+        assert above < lowest_rate(tone_finder(hertz), [LogMel(sample_rate=8000)], ["hum"], recordings) < below

@@ -215,7 +215,7 @@ def test_the_cnn_follows_short_events_splits_repeats_and_streams(tmp_path):
         },
     )
     model = soundfold.load(make(tmp_path, "t", "folds/1/cnn/model"))
-    assert (model.features.sample_rate, model.features.hop_ms) == (8000, 10)
+    assert (model.extractors[0].sample_rate, model.extractors[0].hop_ms) == (8000, 10)
     found = model.predict(sound(2, [(onset, offset - 0.025, label) for onset, offset, label in repeats], seed=9))
     assert [each.onset for each in found] == pytest.approx([event[0] for event in repeats], abs=0.03)
 

@@ -8,7 +8,7 @@ from soundfold.core.errors import InputError
 from soundfold.data.catalogue import load_catalogue
 from soundfold.io.annotations import read_annotation
 from soundfold.pipeline.experiments import load_config
-from soundfold.survey.outputs import SUFFIXES, write_labels
+from soundfold.survey.outputs import SUFFIXES, Detector, write_labels
 
 
 def configure(folder, **data):
@@ -53,7 +53,7 @@ def test_a_round_trip_retrains_only_the_affected_models(trained, tmp_path, form)
 
     # The reviewer corrects the first event's times, and skips the second span.
     corrected = [(*marks[0], 1), (8.0, 9.0, "beep", 1), (*marks[3], 1)]
-    write_labels(folder / f"done/00{SUFFIXES[form]}", form, corrected, seconds=20, top_hz=4000)
+    write_labels(folder / f"done/00{SUFFIXES[form]}", form, corrected, seconds=20, detector=Detector("", (), 4000))
     configure(folder, corrections="done")
     assert recordings(folder)["00.wav"].reviewed == ((0, 3), marks[0][:2])
     assert recordings(folder)["00.wav"].events == ((0.5, 1.5, "beep"), (8, 9, "beep"))

@@ -201,6 +201,10 @@ class QuoteError(InputError):
     """A quotation mark that swallows the rows below it."""
 
 
+class NoList(InputError):
+    """A line that cannot be cut into the cells of a list."""
+
+
 @lru_cache(4096)
 def heading_key(heading: str) -> str:
     """`Onset (s)`, `onset_ms` and `ONSET` are one heading."""
@@ -243,7 +247,7 @@ def _split(text: str, place: str) -> list[str]:
     try:
         cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
-        raise InputError(f"{place}: not a row of a list ({error}).") from None
+        raise NoList(f"{place}: not a row of a list ({error}).") from None
     if separator == "," and len(cells) > 3 and all(cell.isdigit() for cell in cells[:3]):
-        raise InputError(f"{place}: commas stand for both decimals and columns. Separate the columns by tabs.")
+        raise NoList(f"{place}: commas stand for both decimals and columns. Separate the columns by tabs.")
     return cells

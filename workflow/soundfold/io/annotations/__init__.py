@@ -13,7 +13,8 @@ from soundfold.io.annotations.marks import Annotation, Unrecognised, well_formed
 from soundfold.io.annotations.raven import read_raven
 from soundfold.io.annotations.rttm import read_rttm
 from soundfold.io.annotations.textgrid import read_textgrid
-from soundfold.io.sheets import TABLE_SUFFIXES, Sheet
+from soundfold.io.sheets import TABLE_SUFFIXES, NoList, Sheet
+from soundfold.io.times import is_time
 
 XML_SUFFIXES, JSON_SUFFIXES = (".eaf", ".svl", ".xml"), (".json", ".jams")
 ANNOTATION_SUFFIXES = (".textgrid", ".lab", ".ann", ".rttm", *XML_SUFFIXES, *JSON_SUFFIXES, *TABLE_SUFFIXES)
@@ -42,7 +43,11 @@ def read_annotation(path: Path, reading: Reading = AS_USUAL) -> Annotation:
         _ = sheet.likely_headings  # which opens it
     except InputError as error:
         raise (Unrecognised if path.suffix.lower() in COMMON_SUFFIXES else InputError)(*error.problems) from None
-    annotation = _recognised(sheet, reading)
+    try:
+        annotation = _recognised(sheet, reading)
+    except NoList as error:
+        has_headings = not any(map(is_time, sheet.likely_headings))
+        raise Unrecognised(_what_is_missing(sheet) if has_headings else str(error)) from None
     if annotation is None:
         raise Unrecognised(_what_is_missing(sheet))
     if annotation.detected or BIRDNET_NAME.search(path.name):

@@ -40,11 +40,14 @@ class Folder:
         }
         self.pairing = Pairing(self.audio, self.label_files)
 
-    def table(self, stem: str) -> Path | None:
-        """`files`, `events` or `reviewed`, with any suffix that a table can have."""
+    def tables(self, stem: str) -> list[str]:
+        """The paths of `files`, `events` or `reviewed`, with any suffix that a table can have."""
         names = {stem + suffix for suffix in TABLE_SUFFIXES}
-        found = [path for name, path in self.files.items() if name.lower() in names]
-        if len(found) > 1:
+        return [path for name, path in self.files.items() if name.lower() in names]
+
+    def table(self, stem: str) -> Path | None:
+        """The one of those `tables`, if there is any."""
+        if len(found := self.tables(stem)) > 1:
             raise InputError(f"{some(found)}: two tables of {stem}. Remove one, or choose it in data.{stem}.")
         return Path(found[0]) if found else None
 

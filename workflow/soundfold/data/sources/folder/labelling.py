@@ -21,6 +21,9 @@ from soundfold.io.annotations.raven import ASK_FOR_OFFSETS
 from soundfold.io.listing import tidy_name
 
 TO_IGNORE = "If it holds no labels, list it in data.ignore (--ignore)."
+IN_THE_TABLE = "the table of events counts instead. To read them, set data.annotations."
+TRANSCRIPTS = "their recordings have a TextGrid, beside which they are taken for transcripts."
+MOST_REASONS = 6
 NO_TIMES = ("list of files", "empty file")
 
 
@@ -41,11 +44,12 @@ def gather(folder: Folder, data: Data, listed: Collection[str] | None, findings:
     """The recordings that were reviewed. `listed` are those in the file table, if there is one."""
     gathering = Gathering(folder, data, listed, findings)
     events = data.events or (None if data.annotations else folder.table("events"))
+    counts = bool(events)
     if events:
         with findings.collecting():
-            gathering.add_table(events)
-    gathering.add_label_files(beside_a_table=bool(events))
-    found = {name: Labelling() for name in listed or () if events} | gathering.found
+            counts = gathering.add_table(events)
+    gathering.add_label_files(beside_a_table=counts)
+    found = {name: Labelling() for name in listed or () if counts} | gathering.found
     if reviewed := data.reviewed or folder.table("reviewed"):
         with findings.collecting():
             if not (spans := _read_spans(reviewed, data)).marks or not spans.files:
@@ -75,15 +79,16 @@ class Gathering:
         self.forms = Counter[str]()
         self.passed_over: dict[str, list[str]] = defaultdict(list)  # by the reason
 
-    def add_table(self, path: Path) -> None:
-        """The table of events. To name it in the settings is to ask for it, whoever wrote it."""
+    def add_table(self, path: Path) -> bool:
+        """The table of events, and whether it counts. To name it in the settings is to ask for it, whoever wrote it."""
         annotation = read_annotation(path, self.data)
         if any(not mark.file for mark in annotation.marks):
             raise InputError(
                 f"{path}: does not say which file each row is about. Name that column in data.file_column."
             )
-        if self.data.events or self._is_trusted(annotation, path.name):
+        if counts := bool(self.data.events) or self._is_trusted(annotation, path.name):
             self._add(annotation, path, self.by_recording(annotation, "", None))
+        return counts
 
     def add_label_files(self, *, beside_a_table: bool) -> None:
         """Those of the folder. Beside a table of events, only such as are named after a recording that it lacks."""
@@ -107,15 +112,11 @@ class Gathering:
             grids = list(filter(is_textgrid, names)) if owner else []
             for name in names:
                 if beside_a_table and (owner is None or owner in in_the_table):
-                    self.passed_over["the table of events counts instead. To read them, set data.annotations."].append(
-                        name
-                    )
+                    self.passed_over[IN_THE_TABLE].append(name)
                 elif owner and self.listed is not None and owner not in self.listed:
                     self.passed_over["the table of files leaves their recordings out."].append(name)
                 elif grids and name not in grids and name.lower().endswith((".txt", ".lab")):
-                    self.passed_over[
-                        "their recordings have a TextGrid, beside which they are taken for transcripts."
-                    ].append(name)
+                    self.passed_over[TRANSCRIPTS].append(name)
                 else:
                     with self.findings.collecting():
                         self.add_label_file(name, owner, needed=bool(owner) and not grids and not beside_a_table)
@@ -129,8 +130,14 @@ class Gathering:
             # Recorders and archives leave files of metadata beside the audio.
             if needed and path.suffix.lower() not in (".json", ".xml"):
                 raise InputError(f"{error} {TO_IGNORE}") from None
-            self.passed_over[str(error).removeprefix(f"{path}: ")].append(name)
+            reason = str(error).removeprefix(f"{path}: ")
+            is_told = reason in self.passed_over or len(self.passed_over) < MOST_REASONS
+            self.passed_over[reason if is_told else "they are of no known format."].append(name)
             return
+        except InputError as error:
+            if not owner:
+                error.problems[-1] += f" {TO_IGNORE}"
+            raise
         alone = None if annotation.files else owner or self.folder.lacking(name)
         if annotation.form in NO_TIMES and not alone and not (annotation.files and self.folder.lacking(name)):
             self.passed_over["they hold no times."].append(name)

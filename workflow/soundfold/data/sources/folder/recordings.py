@@ -70,20 +70,18 @@ def listed_files(root: Path, kind: Kind, data: Data, findings: Findings) -> List
             _check_folders_as_classes(folder, found, set(labels.values()), data, findings)
         flat = root.name if kind.timed and not any(labels.values()) else ""
         entries = {name: entries[name]._replace(label=label or flat) for name, label in labels.items()}
-    unused = folder.files.keys() - folder.audio.keys() - (folder.label_files.keys() if kind.timed else set())
-    tables = {
-        str(each) for each in (table, *((folder.table("events"), folder.table("reviewed")) if kind.timed else ()))
-    }
-    for names, reason in (
-        (folder.ignored, "data.ignore lists them"),
-        (
-            sorted(name for name in unused if folder.files[name] not in tables),
-            "they are no audio or labels for this task",
-        ),
-    ):
-        findings.accounts += [f"{len(names):,} passed over, as {reason}: {some(names, 8)}"] if names else []
-    findings.accounts.insert(0, f"{len(folder.audio):,} read as: audio")
+    _account_for_others(folder, table, kind, findings)
     return Listing(folder, table, entries, defaultdict(list))
+
+
+def _account_for_others(folder: Folder, table: Path | None, kind: Kind, findings: Findings) -> None:
+    """The audio, and the files that no reader will look at."""
+    timed = [*folder.label_files.values(), *folder.tables("events"), *folder.tables("reviewed")] if kind.timed else []
+    read = set(map(str, [table, *timed]))
+    unused = [name for name, path in folder.files.items() if name not in folder.audio and path not in read]
+    findings.accounts.insert(0, f"{len(folder.audio):,} read as: audio")
+    for names, reason in ((folder.ignored, "data.ignore lists them"), (unused, "they hold no labels for this task")):
+        findings.accounts += [f"{len(names):,} passed over, as {reason}: {some(names, 8)}"] if names else []
 
 
 def _check_folders_as_classes(
@@ -125,8 +123,8 @@ def recordings_of(listing: Listing, kind: Kind, data: Data, cache: Path | None, 
     audio = identify((folder.audio[name] for name in names), cache, findings, channel=data.channel)
     marks = [mark for name in names for mark in labellings[name].marks]
     check_blank_labels(marks, data, findings)
-    for mark in (each for each in marks if each.band):
-        boxes[mark.label or data.foreground].append(mark.band)  # type: ignore[arg-type]
+    for label, band in ((each.label, each.band) for each in marks if each.band):
+        boxes[label or data.foreground].append(band)
     if data.labels != "text":
         data = _with_background_dropped({mark.label for mark in marks}, data, findings)
     recordings = []
