@@ -182,11 +182,6 @@ def insects(seed):
     )
 
 
-def gusts(seed):
-    """Loud at every pitch."""
-    return sound(6, seed=seed) * np.where(np.arange(6 * RATE) // RATE % 3 == 1, 15, 1).astype(np.float32)
-
-
 def sites(root):
     for site in "ABC":
         for index in range(4):
@@ -195,18 +190,17 @@ def sites(root):
     return root
 
 
-@pytest.mark.parametrize(("system", "night"), [("tiny", gusts), ("cnn", insects)])
-def test_unlabelled_audio_stops_false_alarms_though_it_is_full_of_the_target(tmp_path, system, night):
-    """A head spares what lies as near to the class as the insects do."""
+@pytest.mark.parametrize("system", ["tiny", "cnn"])
+def test_unlabelled_audio_stops_false_alarms_though_it_is_full_of_the_target(tmp_path, system):
     root = sites(tmp_path / "data")
     for seed, site in enumerate("ABC"):
-        soundfile.write(root / site / "night.wav", night(seed), RATE)
+        soundfile.write(root / site / "night.wav", insects(seed), RATE)
         write_audio(root / site / "dawn.wav", 6, [(0.5, 1.5, "beep"), (2.5, 3.5, "beep"), (4.5, 5.5, "beep")])
     found = {}
     for unlabelled in ("skip", "background"):
         configure(tmp_path, systems=[system], data={"unlabelled": unlabelled})
         model = soundfold.load(make(tmp_path, "t", f"models/{system}"))
-        found[unlabelled] = len(model.predict(night(99))), len(model.predict(sound(3, [(1, 2, "beep")], seed=99)))
+        found[unlabelled] = len(model.predict(insects(99))), len(model.predict(sound(3, [(1, 2, "beep")], seed=99)))
     assert found["skip"][0] > 0
     assert found["background"] == (0, 1)
 

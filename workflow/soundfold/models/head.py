@@ -22,7 +22,7 @@ MOST_POOLED_FRAMES = 600
 NEVER = -20.0  # the logit of what training never showed
 UNHEARD = "_without_validation"  # ends the names of the weights that tuning may ask about the validation data
 WEAK_WEIGHT = 0.3  # of an unlabelled frame, against a labelled one
-USUAL_NEGATIVES = 0.9
+UNUSUAL_POSITIVES, USUAL_NEGATIVES = 0.25, 0.9  # shares
 
 
 class Head(Learner):
@@ -134,7 +134,7 @@ class Head(Learner):
             own, labels, weights = inputs[chosen], column[chosen], np.ones(len(chosen))
             row[:] = self._regression(own, labels)[0]
             if weak is not None:
-                more = _unlike_the_class(weak[np.argsort(-weak @ row[:-1])[:MOST_OF_A_STATE]], own, labels)
+                more = _unlike_the_class(weak[np.argsort(-weak @ row[:-1])[:MOST_OF_A_STATE]], inputs[on], inputs[off])
                 weights = np.pad(weights, (0, len(more)), constant_values=WEAK_WEIGHT)
                 row[:] = self._regression(np.vstack([own, more]), np.pad(labels, (0, len(more))), weights)[0]
         return rows
@@ -150,10 +150,16 @@ class Head(Learner):
         return np.column_stack([fitted.coef_, fitted.intercept_])
 
 
-def _unlike_the_class(weak: np.ndarray, inputs: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Unlabelled audio may be full of the class. Those frames go that are nearer to it than labelled negatives are."""
+def _unlike_the_class(weak: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+    """Unlabelled audio may be full of the class, so frames that resemble it are spared.
+
+    Those lie as near to its mean as its own frames do, and nearer to one of them than the labelled negatives do.
+    """
     from sklearn.metrics.pairwise import cosine_similarity
 
-    positives = inputs[labels == 1]
-    nearness, usual = (cosine_similarity(each, positives).max(axis=1) for each in (weak, inputs[labels == 0]))
-    return weak[nearness < np.quantile(usual, USUAL_NEGATIVES)]
+    def nearer(targets: np.ndarray, than: np.ndarray, quantile: float) -> np.ndarray:
+        nearness, usual = (cosine_similarity(each, targets).max(axis=1) for each in (weak, than))
+        return nearness >= np.quantile(usual, quantile)
+
+    typical = nearer(positives.mean(axis=0)[None], positives, UNUSUAL_POSITIVES)
+    return weak[~(typical & nearer(positives, negatives, USUAL_NEGATIVES))]
