@@ -219,8 +219,8 @@ def test_the_cnn_follows_short_events_splits_repeats_and_streams(tmp_path):
     found = model.predict(sound(2, [(onset, offset - 0.025, label) for onset, offset, label in repeats], seed=9))
     assert [each.onset for each in found] == pytest.approx([event[0] for event in repeats], abs=0.03)
 
-    frames = np.random.default_rng(0).normal(-5, 1, (1001, model.features.size)).astype(np.float32)
-    score = model.scorer.score
+    frames = np.random.default_rng(0).normal(-5, 1, (1001, model.extractors[0].size)).astype(np.float32)
+    score = model.models["cnn"].scorer.score
     in_blocks = np.concatenate(list(score(np.split(frames, [3, 250, 251, 777]))))
     np.testing.assert_allclose(in_blocks, np.concatenate(list(score([frames]))), atol=1e-5)
 
