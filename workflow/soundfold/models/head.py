@@ -134,7 +134,8 @@ class Head(Learner):
             own, labels, weights = inputs[chosen], column[chosen], np.ones(len(chosen))
             row[:] = self._regression(own, labels)[0]
             if weak is not None:
-                more = _unlike_the_class(weak[np.argsort(-weak @ row[:-1])[:MOST_OF_A_STATE]], inputs[on], inputs[off])
+                hardest = weak[np.argsort(weak @ -row[:-1])[:MOST_OF_A_STATE]]
+                more = _unlike_the_class(hardest, inputs[on], inputs[off])
                 weights = np.pad(weights, (0, len(more)), constant_values=WEAK_WEIGHT)
                 row[:] = self._regression(np.vstack([own, more]), np.pad(labels, (0, len(more))), weights)[0]
         return rows
