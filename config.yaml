@@ -21,6 +21,9 @@ tasks:
   task3: # overlapping events
     systems: [mlp, gmm, cnn]
 
+  tagging: # any number of labels a clip, without times
+    systems: [mlp, gmm, cnn]
+
   singing: # singing or instrumental; `thesis` is a grid of 12 systems
     systems: [thesis, cnn]
 

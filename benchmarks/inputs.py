@@ -25,7 +25,7 @@ def frames(size: int) -> TrainingSet:
     targets = (rng.random((FRAMES, 1)) < 0.1).astype(np.int8)
     values = (rng.normal(size=(FRAMES, size)) + targets).astype(np.float32)
     normalizer = Normalizer(np.zeros(size, np.float32), np.ones(size, np.float32))
-    return TrainingSet(values, targets, np.array([[0, FRAMES]]), normalizer)
+    return TrainingSet(values, targets, np.array([[0, FRAMES]]), np.zeros(1, int), normalizer)
 
 
 def event_lists() -> tuple[Lists, Lists, list[str]]:

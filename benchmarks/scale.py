@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import sys
 import tempfile
 from collections import defaultdict
@@ -12,6 +13,7 @@ from typing import Any
 
 from benchmarks.measure import SOUNDFOLD, configure, measure, show, workflow
 from soundfold.core.layout import STORE, usage_file
+from soundfold.io.tables import read_own_table, write_table
 
 TARGET = "results/t/metrics.tsv"
 CHEAP = {"features": {"sample_rate": 4000}, "model": {"components": 1, "iterations": 1}}
@@ -49,7 +51,7 @@ def show_stages(folder: Path) -> None:
 
 
 def demo(scratch: Path) -> None:
-    """All five shipped tasks, briefly trained."""
+    """The papers' five tasks, briefly trained."""
     settings = {"mlp": {"model": {"epochs": 2}}, "thesis": {"model": {"epochs": 1}}, "cnn": {"model": {"steps": 4}}}
     configure(scratch, **{name: {"settings": settings} for name in ("task1", "task2", "task3", "singing", "singer")})
     step("demo: dry run, with nothing made", workflow("-n"), scratch, runs=3)
@@ -99,6 +101,26 @@ def many_classes(scratch: Path) -> None:
     step("100 classes, 10,000 files: report", workflow("results/t/report.html"), folder)
     show("  size of the page, MB", (folder / "results/t/report.html").stat().st_size / 1e6)
     show_stages(folder)
+
+
+def many_tags(scratch: Path) -> None:
+    folder = prepare(scratch / "tags", 50_000, 0.2, 4000)
+    configure(folder, t={"kind": "tags", "data": {"root": "data"}})
+    (folder / "data/events.tsv").unlink()
+    table, tags = folder / "data/files.tsv", [f"tag{number}" for number in range(200)]
+    chances = [1 / rank for rank in range(1, len(tags) + 1)]
+    files = {name: set(random.choices(tags, chances, k=random.randrange(6))) for name, _ in read_own_table(table)}
+    forms: dict[str, list[Sequence[object]]] = {
+        "lists": [("file", "label"), *((name, ";".join(own)) for name, own in files.items())],
+        "rows": [("file", "label"), *((name, tag) for name, own in files.items() for tag in own or [""])],
+        "columns": [("file", *tags), *((name, *(int(tag in own) for tag in tags)) for name, own in files.items())],
+    }
+    for form, (header, *rows) in forms.items():
+        write_table(table, list(map(str, header)), rows)
+        shutil.rmtree(folder / "results", ignore_errors=True)
+        step(f"50,000 files, 200 tags as {form}: first dry run", workflow("-n"), folder)
+        step("  dry run", workflow("-n"), folder, runs=3)
+        step("  check", [*SOUNDFOLD, "check"], folder, runs=3)
 
 
 def long_training(scratch: Path) -> None:
@@ -165,10 +187,8 @@ def task1_size(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    cases = {
-        case.__name__: case
-        for case in (demo, many_files, many_events, many_classes, long_training, long_prediction, long_auto, task1_size)
-    }
+    many, long = (many_files, many_events, many_classes, many_tags), (long_training, long_prediction, long_auto)
+    cases = {case.__name__: case for case in (demo, *many, *long, task1_size)}
     if not sys.argv[1:] or not cases.keys() >= set(sys.argv[1:]):
         sys.exit(f"{__doc__}\nCases: {', '.join(cases)}")
     show("", "seconds", "largest MB", "total MB")

@@ -65,7 +65,7 @@ def test_a_head_learns_every_kind_without_tensorflow(tmp_path, kind, name):
     modules = finished([sys.executable, "-c", f"import sys; sys.path[:0] = {sys.path!r}; {script}"], tmp_path).split()
     assert ("sklearn" in modules, "tensorflow" in modules) == (True, False)
     assert metric(make(tmp_path, "t", "metrics.tsv"), "tiny", name) > 0.9
-    (found,) = soundfold.load(make(tmp_path, "t", "models/tiny")).predict(sound(2, [(0.3, 1.7, "hum")], seed=99))
+    (found,) = soundfold.load(make(tmp_path, "t", "models/tiny")).predict(sound(1.9, [(0.3, 1.7, "hum")], seed=99))
     assert found.label == "hum"
     assert found[:2] == pytest.approx((0, 2) if kind == "clips" else (0.3, 1.7), abs=0.21)
 
@@ -148,7 +148,7 @@ def test_a_member_that_adds_nothing_is_left_out_of_the_bundle(tmp_path, kind):
     bundle = make(tmp_path, "t", "models/auto")
     assert list(json.loads((bundle / "model.json").read_text())["members"]) == ["tiny"]
     assert [path.name for path in bundle.glob("*.h5")] == ["weights_0.h5"]
-    assert [each.label for each in soundfold.load(bundle).predict(sound(2, [(0.2, 1.8, "hum")], seed=99))] == ["hum"]
+    assert [each.label for each in soundfold.load(bundle).predict(sound(1.9, [(0.2, 1.8, "hum")], seed=99))] == ["hum"]
 
 
 @pytest.mark.parametrize(

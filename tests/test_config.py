@@ -45,7 +45,7 @@ def test_own_tasks_replace_the_demo_and_paths_are_relative_to_their_file(tmp_pat
 
 def test_one_switch_moves_the_shipped_tasks_to_tut(tmp_path):
     tasks = load(tmp_path, "dataset: tut").tasks
-    assert [each.data.dataset for each in tasks.values()] == ["tut"] * 3 + ["demo"] * 2
+    assert [each.data.dataset for each in tasks.values()] == ["tut"] * 3 + ["demo"] * 3
     assert not tasks["task3"].data.merge_overlaps
 
 

@@ -32,7 +32,7 @@ def blobs(size, count=600, seed=0):
     rng = np.random.default_rng(seed)
     targets = (rng.random((count, 1)) < 0.5).astype(np.int8)
     frames = (rng.normal(0, 1, (count, size)) + targets).astype(np.float32)
-    return TrainingSet(frames, targets, np.array([[0, count]]), identity(size))
+    return TrainingSet(frames, targets, np.array([[0, count]]), np.zeros(1, int), identity(size))
 
 
 def scores_of(learner, weights, frames):
@@ -81,7 +81,7 @@ def test_mixture_scores_equal_scikit_learns(covariance, silent, monkeypatch):
 
 def test_a_mixture_that_starts_from_a_sample_is_fitted_to_all_frames():
     frames = np.random.default_rng(0).normal([[0]] * 5000 + [[10]] * 5000).astype(np.float32)
-    data = TrainingSet(frames, np.ones((len(frames), 1), np.int8), None, identity(1))
+    data = TrainingSet(frames, np.ones((len(frames), 1), np.int8), None, None, identity(1))
     means = Gmm(components=2).fit(data, None, CLIPS).arrays["means_0"]
     assert sorted(means[:, 0]) == pytest.approx([frames[frames < 5].mean(), frames[frames > 5].mean()], abs=1e-4)
 
@@ -89,7 +89,7 @@ def test_a_mixture_that_starts_from_a_sample_is_fitted_to_all_frames():
 @pytest.mark.parametrize(("distinct", "components"), [(1, 1), (1, 4), (2, 4), (4, 4)])
 def test_a_mixture_of_few_distinct_frames_tells_them_from_others(distinct, components):
     frames = np.repeat(np.arange(distinct, dtype=np.float32), 6).reshape(-1, 2) + 3
-    data = TrainingSet(frames, np.ones((len(frames), 1), np.int8), None, identity(2))
+    data = TrainingSet(frames, np.ones((len(frames), 1), np.int8), None, None, identity(2))
     learner = Gmm(components=components)
     weights = learner.fit(data, None, CLIPS)
     shares, means = weights.arrays["weights_0"], weights.arrays["means_0"]

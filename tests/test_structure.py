@@ -6,7 +6,6 @@ import re
 from contextlib import chdir
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,15 +13,10 @@ from hypothesis import strategies as st
 from builders import CHECKOUT, catalogue, event_data, write_audio, write_config, write_rows
 from graphs import tiny_system
 from soundfold.config.base import Settings
-from soundfold.config.decision import Decision
-from soundfold.core.clock import Clock
-from soundfold.core.kinds import CLIPS, KINDS, Kind
+from soundfold.core.kinds import KINDS, Kind
 from soundfold.core.machine import memory_mb, usable_cores
 from soundfold.core.recordings import Audio, Event
 from soundfold.core.source import PACKAGE
-from soundfold.inference.decisions import decide
-from soundfold.models.scorer import probabilities_of
-from soundfold.models.scores import ScoreLayout
 from soundfold.pipeline.experiments import load_config
 from soundfold.pipeline.project import Project
 from soundfold.pipeline.rows import Rows, Selection
@@ -76,13 +70,6 @@ def test_no_kind_is_compared_by_name():
         and any(getattr(each, "value", None) in names or getattr(each, "id", None) in names for each in ast.walk(node))
     ]
     assert comparisons == []
-
-
-def test_a_kind_without_a_decision_rule_gets_no_other_kinds():
-    tags = dataclasses.replace(CLIPS, name="tags", exclusive=False)
-    assert probabilities_of(np.zeros((1, 3)), tags).sum() == 1.5
-    with pytest.raises(NotImplementedError, match="tags"):
-        decide([np.zeros((1, 3))], ScoreLayout(("a", "b", "c"), tags, False, Clock(1, 1)), [Decision()] * 3)
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from soundfold.config.loading import LOCAL_CONFIGS, local_config, presets
 from soundfold.config.task import Scoring
 from soundfold.core.errors import Findings, InputError, some
 from soundfold.core.files import write_text
-from soundfold.core.kinds import CLIPS, EVENTS, SEGMENTS
+from soundfold.core.kinds import EVENTS, SEGMENTS
 from soundfold.core.layout import memory
 from soundfold.core.recordings import Catalogue, class_seconds
 from soundfold.data.checks import LEAST_SHARE_OF_A_BACKGROUND
@@ -63,11 +63,11 @@ def _surveyed(name: str, root: Path, data: Layer) -> Layer:
     """The kind of task. What else the labels call for is added to `data`."""
     settings = parse_task(name, {"kind": EVENTS.name, "data": _anchored(data, root)}).data
     if not guessing.has_timed_labels(Folder(root, ignore=settings.ignore), settings):
-        return {"kind": CLIPS.name}
+        return {"kind": guessing.untimed_kind(root, settings).name}
     findings = Findings()
     recordings = own_recordings(root, EVENTS, settings, memory(name) / "audio.json", findings)
     findings.raise_problems()
-    silences = background_labels({event.label for each in recordings for event in each.events})
+    silences = background_labels({event.label for each in recordings for event in each.timed_events})
     if label_map := dict.fromkeys(silences) | settings.label_map:
         data["label_map"] = label_map
     spoken = [

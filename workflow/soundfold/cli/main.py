@@ -27,7 +27,7 @@ ConfigFiles = Annotated[list[Path] | None, typer.Option("--configfile", help="By
 def init(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(help="Your recordings with their labels. Nothing is written there.")],
-    preset: Annotated[str | None, typer.Option(help="task1, task2, task3, singing or singer.")] = None,
+    preset: Annotated[str | None, typer.Option(help="task1, task2, task3, tagging, singing or singer.")] = None,
     name: Annotated[str | None, typer.Option(help="The task's name. By default, the folder's.")] = None,
     files: Annotated[str | None, typer.Option(help="The table of files, of several or under another name.")] = None,
     events: Annotated[str | None, typer.Option(help="The table of events, likewise.")] = None,
@@ -124,7 +124,7 @@ def review(
 @app.command()
 def score(
     context: typer.Context,
-    reference: Annotated[Path, typer.Argument(help="A list of events or scene labels, or a folder of label files.")],
+    reference: Annotated[Path, typer.Argument(help="A list of events, labels or tags, or a folder of label files.")],
     estimate: Annotated[Path, typer.Argument(help="A system's output, likewise, or predict's folder.")],
     collar: Annotated[float, typer.Option(help="Seconds by which a boundary may be off.")] = 0.5,
     offsets: Annotated[bool, typer.Option(help="Whether offsets must match too.")] = False,

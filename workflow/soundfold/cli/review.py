@@ -47,7 +47,7 @@ def export_review(
     for outcome in (each for each in outcomes.values() if failure_mark(each).exists()):
         log.info(f"note: {Outcome.read(outcome).problem}")
     by_path: dict[str, list[Span]] = defaultdict(list)
-    for recording in catalogue.recordings:
+    for recording in (each for each in catalogue.recordings if not (each.weak and task.kind.timed)):
         by_path[recording.audio.path] += recording.reviewed
     exported = _exported_spans(root, out)
     reviewed = {file: union([*by_path[path], *exported[file]]) for file, path in audio.items()}

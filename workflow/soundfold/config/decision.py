@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from soundfold.config.base import Amount, Seconds, Settings
+from soundfold.config.base import Amount, Positive, Seconds, Settings
 
 
 class Decision(Settings):
@@ -17,6 +17,7 @@ class Decision(Settings):
     min_length: Seconds = 0
     min_gap: Seconds = 0
     peak: float | None = None
+    window_seconds: Positive | None = None
 
 
 class Tuning(Settings):

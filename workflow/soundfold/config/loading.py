@@ -103,7 +103,7 @@ def check_combination(task: Task, place: str) -> None:
     data = task.data
     if not (data.root or data.mixtures or data.dataset):
         raise InputError(f"{place}.data: name the folder of your recordings, as in 'data: {{root: recordings}}'.")
-    if data.mixtures and (data.root or data.dataset or not task.kind.timed):
+    if data.mixtures and (data.root or data.dataset or task.kind.has_one_label):
         raise InputError(f"{place}.data.mixtures: mixtures are a source of events on their own; drop root and dataset.")
     if data.dataset == "demo" and (data.root or not task.preset):
         raise InputError(f"{place}.data.dataset: demo data needs a preset, and no root.")
@@ -117,7 +117,7 @@ def _check_folds(task: Task, place: str) -> None:
     data, folds = task.data, task.folds
     if folds.file and (folds.count or folds.leave_one_group_out):
         raise InputError(f"{place}.folds: a file gives the folds, so drop count and leave_one_group_out.")
-    drawn = data.mixtures or (data.dataset == "demo" and task.preset in ("task2", "task3"))
+    drawn = data.mixtures or (data.dataset == "demo" and task.preset in ("task2", "task3", "tagging"))
     published = data.dataset in ("tut", "tut-challenge") and task.preset == "task2"
     if (drawn or published) and (folds.file or folds.leave_one_group_out or (published and folds.count)):
         remedy = "Remove this section." if published else "Use folds.count, which divides the sources first."

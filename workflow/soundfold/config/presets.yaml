@@ -60,11 +60,30 @@ kinds:
       perch: *head
       auto:
         decision: {vote: sum}
+  tags:
+    systems: [cnn]
+    settings:
+      cnn:
+        model: &long_crops {crop_frames: 256, batch_size: 16, passes: 120}
+        decision: {sum_seconds: 0.25}
+      mlp:
+        decision: {sum_seconds: 0.5}
+      gmm:
+        features: {keep_first: false}
+        decision: {sum_seconds: 0.5}
+      yamnet: &tags_head
+        model: {regularisation: 10}
+      whisper: *tags_head
+      birdnet: *tags_head
+      perch: *tags_head
+      auto:
+        decision: {sum_seconds: 0.25}
+
   events:
     systems: [cnn]
     settings:
       cnn:
-        model: {crop_frames: 256, batch_size: 16, passes: 120}
+        model: *long_crops
       mlp:
         decision: {threshold: 0.5, median_seconds: 0.54}
       gmm:
@@ -100,6 +119,13 @@ presets:
     settings:
       mlp:
         model: {seed: 9}
+  tagging:
+    kind: tags
+    systems: [mlp, gmm, cnn]
+    settings:
+      mlp: {tune: true}
+      gmm: {tune: true}
+
   singing:
     kind: segments
     data: {labels: any, foreground: singing, background: instrumental}

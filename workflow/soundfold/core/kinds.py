@@ -20,6 +20,16 @@ class Kind:
         """Whether each class has onsets and offsets of its own."""
         return self.timed and not self.exclusive
 
+    @property
+    def has_tags(self) -> bool:
+        """Whether a whole file has any number of labels."""
+        return not self.timed and not self.exclusive
+
+    @property
+    def has_one_label(self) -> bool:
+        """Whether a whole file has exactly one."""
+        return not self.timed and self.exclusive
+
     def foreground(self, classes: Sequence[str]) -> tuple[str, ...]:
         """The classes other than the background."""
         return tuple(classes[1:] if self.has_background else classes)
@@ -36,8 +46,18 @@ CLIPS = Kind(
     has_background=False,
     metric_prefix="",
     headline="accuracy",
-    decision_keys=("vote",),
+    decision_keys=("vote", "window_seconds"),
     summary="one label for each file",
+)
+TAGS = Kind(
+    "tags",
+    exclusive=False,
+    timed=False,
+    has_background=False,
+    metric_prefix="",
+    headline="f1",
+    decision_keys=("sum_seconds", "threshold", "window_seconds"),
+    summary="any number of labels for each file",
 )
 EVENTS = Kind(
     "events",
@@ -59,4 +79,4 @@ SEGMENTS = Kind(
     decision_keys=("sum_seconds", "threshold", "median_seconds"),
     summary="one label at a time, background included",
 )
-KINDS = {kind.name: kind for kind in (CLIPS, EVENTS, SEGMENTS)}
+KINDS = {kind.name: kind for kind in (CLIPS, TAGS, EVENTS, SEGMENTS)}

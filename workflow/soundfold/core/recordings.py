@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
-from soundfold.core.kinds import Kind
+from soundfold.core.kinds import TAGS, Kind
 from soundfold.core.spans import Span, length, parts_inside, without
 
 TRAIN, TEST = "train", "test"
@@ -28,7 +28,7 @@ class Audio(NamedTuple):
 
 
 class Recording(NamedTuple):
-    """A file, or with time-block folds one block of it. A clip has one event, as long as itself."""
+    """A file, or with time-block folds one block of it. A label without times is an event as long as the file."""
 
     name: str
     audio: Audio
@@ -40,11 +40,22 @@ class Recording(NamedTuple):
     block: Span | None = None
     sample: Literal["all", "kept", "drawn"] = "all"  # its frames in the leaky random-frame protocol
     unsure: tuple[Event, ...] = ()  # where it is left open whether one class is there
+    weak: bool = False  # whether its events are tags, which say only that their class is somewhere in it
 
     @property
     def label(self) -> str:
         """A clip's one label."""
         return self.events[0].label
+
+    @property
+    def is_tested(self) -> bool:
+        """Whether it is held out at some time, and has a reference."""
+        return self.fold != TRAIN and bool(self.reviewed)
+
+    @property
+    def timed_events(self) -> tuple[Event, ...]:
+        """Those that are no tags."""
+        return () if self.weak else self.events
 
     def reviewed_for(self, label: str) -> bool:
         """Whether the lack of an event of this class means that there is none."""
@@ -65,24 +76,32 @@ class Recording(NamedTuple):
     @classmethod
     def from_json(cls, values: list[Any]) -> "Recording":
         """The inverse of writing it as a JSON list."""
-        name, audio, group, fold, events, reviewed, classes, block, sample, *unsure = values
-        return cls(
-            name,
-            Audio(*audio),
-            group,
-            fold,
-            tuple(Event(*event) for event in events),
-            tuple(map(tuple, reviewed)),
-            None if classes is None else tuple(classes),
-            block and tuple(block),
-            sample,
-            tuple(Event(*event) for own in unsure for event in own),
+        raw = cls(*values)
+        return raw._replace(
+            audio=Audio(*raw.audio),
+            events=tuple(map(Event._make, raw.events)),
+            reviewed=tuple((start, stop) for start, stop in raw.reviewed),
+            classes=None if raw.classes is None else tuple(raw.classes),
+            block=raw.block and (raw.block[0], raw.block[1]),
+            unsure=tuple(map(Event._make, raw.unsure)),
         )
 
 
 def whole(name: str, audio: Audio, events: Iterable[Event], *, group: str = "", fold: str = "") -> Recording:
     """A recording reviewed from start to end, for every class."""
     return Recording(name, audio, group or name, fold, tuple(events), ((0.0, audio.seconds),))
+
+
+def as_tagged(recording: Recording) -> Recording:
+    """With one tag for each class that its reviewed time holds."""
+    labels = sorted({event.label for event in reviewed_events(recording.events, recording)})
+    return recording._replace(events=tuple(Event(0.0, recording.audio.seconds, each) for each in labels), weak=True)
+
+
+def scored_as(kind: Kind, tested: Sequence[Recording]) -> Kind:
+    """The kind whose metrics `tested` can give. Events that nobody has timed are scored as tags."""
+    untimed = any(each.weak for each in tested) and not any(each.timed_events for each in tested)
+    return TAGS if untimed else kind
 
 
 def natural_order(name: str) -> tuple[int, str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from soundfold.config.task import Task
 from soundfold.core.errors import Findings
 from soundfold.core.progress import duration
-from soundfold.core.recordings import Catalogue, Recording
+from soundfold.core.recordings import Catalogue, Recording, as_tagged
 from soundfold.data import checks
 from soundfold.data.folds import FoldMemory, assign_folds, with_folds_from, with_newcomers_placed
 from soundfold.data.grouping import check_kinship, with_inferred_groups
@@ -30,13 +30,14 @@ def load_catalogue(
     """
     findings = Findings()
     dataset, untidy, newcomers, listing = _source(task, memory, downloads, findings, executing)
+    untidy = list(map(as_tagged, untidy)) if task.kind.has_tags and not listing else untidy
     recordings = tidy_labels(untidy, task.kind, task.data, findings)
     classes = sorted({event.label for recording in recordings for event in recording.events})
     if not findings.problems:
         checks.check_classes(classes, findings)
     if not findings.problems:
         checks.check_contrast(task.kind, recordings, classes, findings)
-    if listing and not task.kind.timed:
+    if listing and task.kind.has_one_label:
         checks.check_one_label_each(classes, findings)
     labels = {*classes, *(event.label for recording in untidy for event in recording.events)}
     fold_memory = FoldMemory(memory / "folds", writes=executing) if memory else None
@@ -54,6 +55,7 @@ def load_catalogue(
         checks.check_time_of_classes(catalogue, findings)
     checks.check_coverage(catalogue, findings)
     checks.check_resolution(task, recordings, findings)
+    checks.check_weak_labels(catalogue, findings)
     checks.check_rates(recordings, findings)
     findings.raise_problems()
     if listing and with_unlabelled and task.kind.detects_events and task.data.unlabelled == "background":

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from soundfold.config.task import Task
 from soundfold.core.errors import Findings, some
 from soundfold.core.kinds import Kind
-from soundfold.core.recordings import TEST, TRAIN, Catalogue, Recording, class_seconds
+from soundfold.core.recordings import TEST, TRAIN, Catalogue, Recording, class_seconds, scored_as
 from soundfold.core.spans import length, union, without
 from soundfold.data.resolution import common_band, resolution
 
@@ -57,6 +57,7 @@ def check_classes(classes: list[str], findings: Findings) -> None:
     """Note a problem if there are no classes, or too many."""
     if not classes:
         remedy = findings.unread or ["Add events.tsv, annotation files, or a folder per class."]
+        remedy = [*remedy, "A table of tags without times must be called files, or be named in data.files."]
         findings.problems.append(" ".join(["No labels were found.", *remedy]))
     if len(classes) > MOST_CLASSES:
         findings.problems.append(
@@ -72,7 +73,7 @@ def check_one_label_each(classes: list[str], findings: Findings) -> None:
     if lists := lists or [label for label in classes if ";" in label]:
         findings.problems.append(
             f"{some(map(repr, lists))}: these give a clip several labels or none, and a task of clips has exactly one. "
-            "Give each a single class in data.label_map, or null to leave its clips out."
+            "Set kind: tags; or give each a single class in data.label_map, or null to leave its clips out."
         )
 
 
@@ -107,7 +108,7 @@ def check_contrast(kind: Kind, recordings: list[Recording], classes: list[str], 
         "Add recordings or stretches without {0}: an empty annotation file marks a recording as such, and "
         "data.unlabelled: negative marks all that have no annotation file."
     )
-    if not kind.timed:
+    if kind.has_one_label:
         if len(classes) == 1:
             findings.problems.append(
                 f"Every clip is '{classes[0]}', so there is nothing to tell it from. Add clips of another class, "
@@ -118,14 +119,21 @@ def check_contrast(kind: Kind, recordings: list[Recording], classes: list[str], 
     for recording in recordings:
         for label in {event.label for event in recording.events}:
             present[label].append(recording)
-    for label in classes if kind.detects_events or len(classes) == 1 else ():
-        everywhere = len(present[label]) == sum(bool(each.reviewed) and each.reviewed_for(label) for each in recordings)
-        if everywhere and not _has_background(present[label], {label}):
+    reviews = Counter(scope for each in recordings if each.reviewed for scope in each.classes or [None])
+    for label in classes if not kind.exclusive or len(classes) == 1 else ():
+        everywhere = len(present[label]) == reviews[label] + reviews[None]
+        if everywhere and all(each.weak for each in present[label]):
+            findings.problems.append(
+                f"Every file is tagged '{label}', so there is nothing to tell it from. Add files without it, or "
+                "ignore it with null in data.label_map."
+            )
+        elif everywhere and not _has_background(present[label], {label}):
             findings.problems.append(
                 f"'{label}' is labelled in all the reviewed time, so a model would find it in anything. "
                 + add_background.format("it")
             )
-    if kind.detects_events and not findings.problems and not _has_background(recordings, set(classes)):
+    timed = kind.detects_events and not any(each.weak for each in recordings)
+    if timed and not findings.problems and not _has_background(recordings, set(classes)):
         spans = ([event[:2] for event in each.events] for each in recordings)
         if all(length(own) - length(union(own)) <= SHORTEST_BACKGROUND for own in spans):
             findings.problems.append(
@@ -145,6 +153,18 @@ def _has_background(recordings: list[Recording], labels: set[str]) -> bool:
     return free > LEAST_BACKGROUND_SHARE * sum(length(recording.reviewed) for recording in recordings)
 
 
+def check_weak_labels(catalogue: Catalogue, findings: Findings) -> None:
+    """Say what becomes of the files that have tags in a task of events."""
+    if not catalogue.kind.timed or not (weak := sum(each.weak for each in catalogue.recordings)):
+        return
+    findings.notices.append(f"{weak:,} file(s) have tags and no times. They train, and are scored for presence alone.")
+    if scored_as(catalogue.kind, [each for each in catalogue.recordings if each.is_tested]).has_tags:
+        findings.caveats.append(
+            "No held-out file has times, so the scores are those of tags, and the timing of detections is unchecked. "
+            "To check it, mark the events in a few files."
+        )
+
+
 def check_rates(recordings: list[Recording], findings: Findings) -> None:
     """Note if differing sample rates narrow the band that is used."""
     if limit := common_band(recordings):
@@ -157,7 +177,7 @@ def check_rates(recordings: list[Recording], findings: Findings) -> None:
 
 def check_resolution(task: Task, recordings: list[Recording], findings: Findings) -> None:
     """Note events that are too short for the scoring's collar and segments."""
-    if not task.kind.timed:
+    if not any(each.timed_events for each in recordings) or not task.kind.timed:
         return
     fit = resolution(recordings)
     shortest = fit.shortest

@@ -4,6 +4,7 @@ import json
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ from soundfold.io.sheets import Sheet
 
 USUAL_COUNT = 5
 FEWEST_GROUPS = 3  # with fewer, a model would train on a single recording
+
+Tag = tuple[str, bool]  # a label, and whether it is weak: every fold should have files with times too
 
 
 class FoldMemory(NamedTuple):
@@ -44,7 +47,8 @@ def assign_folds(
     """`sound` gives files with equal samples one name. With `whole_groups`, even two are not cut into time blocks."""
     recordings = _with_duplicates_joined(recordings, sound)
     groups = sorted({recording.group for recording in recordings})
-    if len(groups) < (2 if whole_groups else FEWEST_GROUPS) and kind.timed and not settings.leave_one_group_out:
+    divisible = kind.timed and not any(each.weak for each in recordings)  # a tag holds for no part of its file
+    if len(groups) < (2 if whole_groups else FEWEST_GROUPS) and divisible and not settings.leave_one_group_out:
         count = settings.count or USUAL_COUNT
         findings.notices.append(
             f"Only {len(groups)} group(s), so each recording is cut into {count} time blocks as folds. "
@@ -113,9 +117,10 @@ def _remembered_split(
 ) -> dict[str, int]:
     file = memory and memory.folder / f"{digest(settings.count, settings.seed)}.json"
     known = read_json(file, {}) if file else {}
-    strata = _strata(recordings)
-    numbers = _split(strata, count, settings.seed, {group: fold for group, fold in known.items() if fold <= count})
-    fresh = _split(strata, count, settings.seed, {}) if known else numbers
+    tagged = any(each.weak for each in recordings)
+    split = partial(_split_by_tags, _tag_counts(recordings)) if tagged else partial(_split, _strata(recordings))
+    numbers = split(count, settings.seed, {group: fold for group, fold in known.items() if fold <= count})
+    fresh = split(count, settings.seed, {}) if known else numbers
     if len(set(numbers.values())) < 2:  # so much has been removed that the old folds are of no use
         numbers = fresh
     if moved := sum(numbers[group] != fold for group, fold in fresh.items()):
@@ -160,6 +165,35 @@ def _split(strata: dict[tuple[str, ...], list[str]], count: int, seed: int, know
         for group in new:
             numbers[group] = min(+room, key=lambda fold: digest(seed, group, fold))
             room[numbers[group]] -= 1
+    return numbers
+
+
+def _tag_counts(recordings: list[Recording]) -> dict[str, dict[Tag, int]]:
+    """How many files of each group have each tag. Having none counts as one."""
+    counts: dict[str, dict[Tag, int]] = defaultdict(dict)
+    for each in recordings:
+        for tag in {(event.label, each.weak) for event in each.events} or {("", each.weak)}:
+            counts[each.group][tag] = counts[each.group].get(tag, 0) + 1
+    return counts
+
+
+def _split_by_tags(tags: dict[str, dict[Tag, int]], count: int, seed: int, known: dict[str, int]) -> dict[str, int]:
+    """Groups with the rarest tags go first, each to the fold that has least of its rarest tag, and then of all its."""
+    totals, sizes = Counter[Tag](), [0] * count
+    for own in tags.values():
+        for tag, files in own.items():
+            totals[tag] += files
+    shares = {tag: [0.0] * count for tag in totals}
+    rarest = {group: min((totals[tag], tag) for tag in own) for group, own in tags.items()}
+    numbers = {}
+    for group in sorted(tags, key=lambda group: (group not in known, rarest[group], digest(seed, group))):
+        if not (number := known.get(group)):
+            crowding = map(sum, zip(*(shares[tag] for tag in tags[group]), strict=True))
+            number = min(zip(shares[rarest[group][1]], crowding, sizes, range(1, count + 1), strict=True))[-1]
+        numbers[group] = number
+        sizes[number - 1] += 1
+        for tag, files in tags[group].items():
+            shares[tag][number - 1] += files / totals[tag]
     return numbers
 
 

@@ -15,6 +15,7 @@ from soundfold.io.listing import composed
 FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 NOTHING = re.compile(r"sil|<sil>|<p:>|<eps>|no[n ]?[-_ ]?(sing(ing)?|vocals?|voice|speech|call)")
 WORDS_FOR_NOTHING = ("silence", "pause", "background")
+WORDS_FOR_NO_CLASS = (*WORDS_FOR_NOTHING, "noise", "other", "none", "nothing", "negative")
 MOST_LABELS_OF_NO_TRANSCRIPT = 20
 
 
@@ -24,6 +25,11 @@ def background_labels(labels: Collection[str], background: str = "") -> list[str
     return sorted(
         label for label in labels if label and (NOTHING.fullmatch(label.casefold()) or label.casefold() in words)
     )
+
+
+def means_nothing(label: str) -> bool:
+    """Whether a whole file's label says that it holds none of the classes."""
+    return bool(NOTHING.fullmatch(label.casefold())) or label.casefold() in WORDS_FOR_NO_CLASS
 
 
 def class_bands(
@@ -64,9 +70,11 @@ def tidy_labels(recordings: list[Recording], kind: Kind, data: Data, findings: F
         if recording.unsure:
             unsure = (Event(*event[:2], label) for event in recording.unsure if (label := classes.get(event.label)))
             recording = recording._replace(unsure=tuple(unsure))
-        if kind.exclusive and not kind.has_background and recording.reviewed and not events:
+        if kind.has_one_label and recording.reviewed and not events:
             continue
-        if data.merge_overlaps and len(merged := without_overlaps(events)) < len(events):
+        if recording.weak:
+            events = list(dict.fromkeys(events))
+        elif data.merge_overlaps and len(merged := without_overlaps(events)) < len(events):
             events = merged
             merged_in.append(recording.name)
         if kind.exclusive and kind.timed:

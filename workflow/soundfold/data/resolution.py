@@ -62,10 +62,10 @@ def resolution(recordings: Sequence[Recording], rate: int | None = None) -> Reso
     """DCASE's settings for long events, and finer ones in step with shorter events."""
     lengths = defaultdict(list)
     for recording in recordings:
-        for onset, offset, label in recording.events:
+        for onset, offset, label in recording.timed_events:
             if offset > onset:
                 lengths[label].append(offset - onset)
-    typical = [statistics.median(own) for own in lengths.values()] or [0.2]  # points alone have no length
+    typical = [statistics.median(own) for own in lengths.values()] or [0.2]  # points and tags have no length
     shortest, rate = min(typical), rate or usual_rate(recordings)
     finest = next((hop for hop in reversed(HOPS_MS) if hop * rate >= 1000 * SHORTEST_HOP_SAMPLES), HOPS_MS[0])
     fitting = (hop for hop in HOPS_MS if hop <= USUAL_HOP_MS and hop * FRAMES_IN_AN_EVENT <= shortest * 1000)

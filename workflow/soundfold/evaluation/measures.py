@@ -11,12 +11,12 @@ from soundfold.config.decision import Tuning
 from soundfold.config.task import Scoring
 from soundfold.core.clock import Clock
 from soundfold.core.kinds import Kind
-from soundfold.core.recordings import Event, Recording, class_seconds, reviewed_events
+from soundfold.core.recordings import Event, Recording, class_seconds, reviewed_events, scored_as
 from soundfold.core.spans import length
 from soundfold.inference.decisions import Rules
 from soundfold.metrics.counts import Counts, class_mean, ratio
 from soundfold.metrics.labels import frame_ratios, label_details, stacked
-from soundfold.metrics.measures import Measure, clip_measure, event_measures
+from soundfold.metrics.measures import PRESENCE, Measure, clip_measure, event_measures, tag_measure
 from soundfold.models.scores import open_scores
 from soundfold.models.targets import count_frames
 
@@ -42,21 +42,25 @@ def measures_of(
     scoring: Scoring,
 ) -> list[Measure]:
     """`estimates` has one list for each recording; `scores` names each fold's score files."""
-    if kind.exclusive and not kind.timed:
+    if kind.has_one_label:
         predicted = [events[0].label if events else None for events in estimates]
         return [clip_measure([recording.label for recording in recordings], predicted, classes)]
     if kind.exclusive:
         return [frame_measure(recordings, estimates, scores, classes)]
-    if not kind.timed:
-        raise NotImplementedError(f"There are no metrics for {kind.name}.")
     references = [reviewed_events(recording.events, recording) for recording in recordings]
-    events, segments = event_measures(references, list(map(reviewed_events, estimates, recordings)), classes, scoring)
-    return [events, segments, _false_alarm_measure(events.counts, recordings, classes)]
+    sides = references, list(map(reviewed_events, estimates, recordings))
+    if scored_as(kind, recordings).has_tags:
+        return [tag_measure(*sides, classes, scoring)]
+    timed = np.array([not each.weak for each in recordings])
+    true, found = ([own if counts else [] for own, counts in zip(side, timed, strict=True)] for side in sides)
+    events, segments = event_measures(true, found, classes, scoring)
+    of_times = (events, segments, _false_alarm_measure(events.counts, recordings, classes))
+    return [*(each._replace(scored=timed) for each in of_times), tag_measure(*sides, classes, scoring, PRESENCE)]
 
 
 def _false_alarm_measure(events: Counts, recordings: Sequence[Recording], classes: Sequence[str]) -> Measure:
     """Detections that match no event, over the hours that were reviewed for each class, with events or without."""
-    hours = np.array([length(each.reviewed) / 3600 for each in recordings])[:, None] * np.ones(len(classes))
+    hours = np.outer([0 if each.weak else length(each.reviewed) / 3600 for each in recordings], np.ones(len(classes)))
     for row, recording in enumerate(recordings):
         if recording.classes is not None:
             hours[row] *= list(map(recording.reviewed_for, classes))

@@ -10,7 +10,7 @@ from soundfold.io.tables import write_table
 from soundfold.metrics.labels import cross_entropy
 from soundfold.models.scores import open_scores
 from soundfold.models.systems import System
-from soundfold.models.targets import UNKNOWN, frame_targets
+from soundfold.models.targets import frame_targets
 
 PROTOCOL_HEADER = (
     "system", "step_ms", "length_ms", "hidden", "held_out_accuracy", "held_out_loss", "leaky_random_frames_accuracy",
@@ -51,7 +51,7 @@ def _accuracy_and_loss(scored: Iterable[tuple[Path, list[Recording]]]) -> tuple[
                 probabilities = stored.layout.probabilities(stored.whole(recording.audio))
                 targets = frame_targets(recording, classes, kind, clock, len(probabilities))
                 if not kind.exclusive:
-                    of_truth = np.where(targets == 1, probabilities, 1 - probabilities)[targets != UNKNOWN]
+                    of_truth = np.where(targets == 1, probabilities, 1 - probabilities)[targets >= 0]
                     right += int((of_truth > 0.5).sum())
                 else:
                     of_truth = probabilities[targets == 1]

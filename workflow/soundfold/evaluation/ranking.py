@@ -1,4 +1,4 @@
-"""Metrics that need no threshold: average precision and PSDS, from the held-out scores of all folds."""
+"""Metrics that need no threshold: average precision, ROC area and PSDS, from the held-out scores of all folds."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,17 +6,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from soundfold.config.task import Scoring
 from soundfold.core.clock import Clock
 from soundfold.core.kinds import Kind
 from soundfold.core.progress import progress
-from soundfold.core.recordings import Recording
+from soundfold.core.recordings import Recording, reviewed_events, scored_as
 from soundfold.core.spans import Span
-from soundfold.inference.decisions import Rules, smoothed
-from soundfold.metrics.measures import precision_recall
+from soundfold.inference.decisions import Rules, file_scores, smoothed
+from soundfold.metrics.counts import EventList, class_mean
+from soundfold.metrics.measures import PRESENCE, precision_recall
 from soundfold.metrics.psds import SCENARIOS, Curve, Sweep, Track, psds
+from soundfold.metrics.ranks import Ranked, areas
 from soundfold.models.scores import open_scores
 from soundfold.models.targets import reviewed_frames
 
@@ -26,7 +27,8 @@ VALUES_AT_ONCE = 2**25
 
 class Ranking(NamedTuple):
     overall: dict[str, float]
-    average_precision: dict[str, float]
+    draws: dict[str, np.ndarray]  # of those that rank whole files, under resampling of the groups
+    by_class: dict[str, dict[str, float]]  # by metric
     curves: dict[str, list[tuple[float, float]]]  # recall and precision
 
 
@@ -34,6 +36,7 @@ class Column(NamedTuple):
     """One class's smoothed scores in one recording."""
 
     recording: Recording
+    group: int
     clock: Clock
     scores: np.ndarray
 
@@ -46,71 +49,133 @@ def rank(
     classes: Sequence[str],
     scoring: Scoring,
 ) -> Ranking:
-    """Average precision ranks clips, for events stretches of `segment_seconds`, and for segments frames."""
-    ranking, index = Ranking({}, {}, {}), {label: number for number, label in enumerate(classes)}
-    curves: dict[str, list[Curve | None]] = defaultdict(list)
-    wanted = kind.foreground(classes)
-    events = {(each.name, each.block): _known_events(each, index) for each in recordings if kind.detects_events}
-    for label, columns in progress(_columns(kind, recordings, scores, rules, wanted), len(wanted), "classes ranked"):
-        if not columns:
-            continue
-        truth, values = map(
-            np.concatenate, zip(*(_items(kind, column, label, scoring) for column in columns), strict=True)
-        )
-        if truth.any():
-            recall, precision = precision_recall(truth, values)
-            ranking.average_precision[label] = float(precision @ np.diff(recall, prepend=0))
-            shown = np.unique(np.searchsorted(recall, np.linspace(1e-9, 1, POINTS_IN_A_CURVE)))
-            ranking.curves[label] = list(zip(recall[shown].tolist(), precision[shown].tolist(), strict=True))
-        if tracks := [track for column in columns if events for track in _tracks(column, events)]:
-            sweep = Sweep(tracks, index[label])
-            for name, scenario in SCENARIOS.items():
-                curves[name].append(sweep.curve(scenario))
-    ranking.overall["average_precision"] = float(np.mean(list(ranking.average_precision.values()) or [np.nan]))
-    ranking.overall.update({name: psds(own, SCENARIOS[name]) for name, own in curves.items()})
+    """Average precision ranks files, for events stretches of `segment_seconds`, and for segments frames."""
+    ranking, judged = Ranking({}, {}, {}, {}), scored_as(kind, recordings)
+    names, numbers = np.unique([each.group for each in recordings], return_inverse=True)
+    groups, files = dict(zip(names.tolist(), range(len(names)), strict=True)), {}
+    if not kind.timed:
+        files = _file_scores(recordings, numbers, scores, rules, classes)
+    else:
+        index, wanted = {label: number for number, label in enumerate(classes)}, kind.foreground(classes)
+        events = {(each.name, each.block): _known_events(each, index) for each in recordings if judged.detects_events}
+        precisions, curves = dict[str, float](), defaultdict[str, list[Curve | None]](list)
+        for label, columns in progress(
+            _columns(recordings, groups, scores, rules, wanted), len(wanted), "classes ranked"
+        ):
+            if columns and not kind.exclusive:
+                files[label] = _presence(columns, label)
+            if not (columns := [each for each in columns if judged.timed and not each.recording.weak]):
+                continue
+            items = (_items(kind, column, label, scoring) for column in columns)
+            truth, values = map(np.concatenate, zip(*items, strict=True))
+            if truth.any():
+                precisions[label], ranking.curves[label] = _curve(truth, values)
+            if tracks := [track for column in columns if events for track in _tracks(column, events)]:
+                sweep = Sweep(tracks, index[label])
+                for name, scenario in SCENARIOS.items():
+                    curves[name].append(sweep.curve(scenario))
+        if judged.timed:
+            ranking.by_class["average_precision"] = precisions
+            ranking.overall["average_precision"] = float(np.mean(list(precisions.values()) or [np.nan]))
+            ranking.overall.update({name: psds(own, SCENARIOS[name]) for name, own in curves.items()})
+    if files := {label: own for label, own in files.items() if own.truth.any()}:
+        _rank_files(ranking, files, len(names), judged)
     return ranking
 
 
-def _columns(
-    kind: Kind,
+def _rank_files(ranking: Ranking, files: dict[str, Ranked], groups: int, kind: Kind) -> None:
+    for metric, (by_class, draws) in areas(list(files.values()), groups).items():
+        if metric == "average_precision" or kind.has_tags:
+            name = PRESENCE + metric if kind.timed else metric
+            ranking.by_class[name], ranking.draws[name] = dict(zip(files, by_class.tolist(), strict=True)), draws
+            ranking.overall[name] = float(class_mean(by_class[None])[0])
+    if not kind.timed:
+        ranking.curves.update({label: _curve(own.truth, own.scores)[1] for label, own in files.items()})
+
+
+def _curve(truth: np.ndarray, values: np.ndarray) -> tuple[float, list[tuple[float, float]]]:
+    """The average precision, and some points of recall and precision."""
+    recall, precision = precision_recall(truth, values)
+    shown = np.unique(np.searchsorted(recall, np.linspace(1e-9, 1, POINTS_IN_A_CURVE)))
+    points = list(zip(recall[shown].tolist(), precision[shown].tolist(), strict=True))
+    return float(precision @ np.diff(recall, prepend=0)), points
+
+
+def _file_scores(
     recordings: Sequence[Recording],
+    groups: np.ndarray,
+    scores: dict[str, list[Path]],
+    rules: dict[str, Rules],
+    classes: Sequence[str],
+) -> dict[str, Ranked]:
+    """Of clips or tags."""
+    table = np.full((len(recordings), len(classes)), np.nan)
+    for fold, path in ((fold, path) for fold, paths in scores.items() for path in paths):
+        with open_scores(path) as stored:
+            columns = [classes.index(label) for label in stored.layout.classes]
+            for row, each in enumerate(recordings):
+                if each.fold == fold and each.audio in stored:
+                    table[row, columns] = file_scores(stored.reviewed(each), stored.layout, rules[fold].configured)
+                    if each.classes is not None:
+                        table[row, [not each.reviewed_for(label) for label in classes]] = np.nan
+    truth, known = EventList.of([each.events for each in recordings], classes).tally().T > 0, ~np.isnan(table.T)
+    return {
+        label: Ranked(true[rows], own[rows], groups[rows])
+        for label, true, own, rows in zip(classes, truth, table.T, known, strict=True)
+    }
+
+
+def _presence(columns: Sequence[Column], label: str) -> Ranked:
+    """Each recording by its highest score."""
+    rows = [
+        (
+            any(event.label == label for event in reviewed_events(recording.events, recording)),
+            scores[reviewed_frames(recording, clock, len(scores))].max(initial=-np.inf),
+            group,
+        )
+        for recording, group, clock, scores in columns
+    ]
+    return Ranked(*map(np.array, zip(*rows, strict=True)))
+
+
+def _columns(
+    recordings: Sequence[Recording],
+    groups: Mapping[str, int],
     scores: dict[str, list[Path]],
     rules: dict[str, Rules],
     wanted: Sequence[str],
 ) -> Iterator[tuple[str, list[Column]]]:
     """Class by class, with only as many in memory as fit."""
     frames = 100 * sum(recording.audio.seconds for recording in recordings)
-    step = max(1, int(VALUES_AT_ONCE / frames)) if kind.timed else len(wanted)
+    step = max(1, int(VALUES_AT_ONCE / frames))
     for start in range(0, len(wanted), step):
         columns: dict[str, list[Column]] = {label: [] for label in wanted[start : start + step]}
         for fold, paths in scores.items():
             for path in paths:
-                _read(path, [recording for recording in recordings if recording.fold == fold], rules[fold], columns)
+                _read(path, [each for each in recordings if each.fold == fold], groups, rules[fold], columns)
         yield from columns.items()
 
 
-def _read(path: Path, recordings: list[Recording], rules: Rules, columns: dict[str, list[Column]]) -> None:
+def _read(
+    path: Path, recordings: list[Recording], groups: Mapping[str, int], rules: Rules, columns: dict[str, list[Column]]
+) -> None:
     with open_scores(path) as stored:
         layout = stored.layout
         rule_of = dict(zip(layout.classes, rules.by_class(layout.classes), strict=True))
         own = [(number, label, rule_of[label]) for number, label in enumerate(layout.classes) if label in columns]
         for recording in (each for each in recordings if own and each.audio in stored):
             values = stored.whole(recording.audio)
-            if not layout.kind.timed:
-                values = values.mean(axis=0, keepdims=True)
-                if layout.log and layout.kind.exclusive:
-                    values = scipy.special.log_softmax(values, axis=1)
             for number, label, rule in own:
                 if recording.reviewed_for(label):
                     known = recording._replace(reviewed=recording.spans_for(label)) if recording.unsure else recording
-                    columns[label].append(Column(known, layout.clock, smoothed(values[:, number], layout, rule)))
+                    columns[label].append(
+                        Column(known, groups[known.group], layout.clock, smoothed(values[:, number], layout, rule))
+                    )
 
 
 def _items(kind: Kind, column: Column, label: str, scoring: Scoring) -> tuple[np.ndarray, np.ndarray]:
     """Whether each item holds the class, and its score."""
-    recording, clock, scores = column
-    if not kind.timed:
-        return np.array([any(event.label == label for event in recording.events)]), scores
+    recording, _, clock, scores = column
     truth, reviewed = np.zeros(len(scores), bool), reviewed_frames(recording, clock, len(scores))
     for event in recording.events:
         if event.label == label:
@@ -129,7 +194,7 @@ def _known_events(recording: Recording, index: dict[str, int]) -> np.ndarray:
 
 
 def _tracks(column: Column, known: Mapping[tuple[str, Span | None], np.ndarray]) -> Iterator[Track]:
-    recording, clock, scores = column
+    recording, _, clock, scores = column
     events = known[recording.name, recording.block]
     for span in recording.reviewed:
         first, stop = clock.touched(*span)

@@ -20,7 +20,8 @@ from soundfold.metrics.bootstrap import RESAMPLES, interval, resampled_weights
 from soundfold.metrics.counts import Counts
 from soundfold.metrics.measures import Measure, class_values, values
 
-UNRANKED = Ranking({}, {}, {})
+UNRANKED = Ranking({}, {}, {}, {})
+ALWAYS_SHOWN = ("event_precision", "event_recall")
 NUMERIC_COLUMNS = re.compile(r"value|difference|ci_\w+|count|recall|precision|(held_out|leaky)_\w+")
 COLUMNS_BY_TABLE = {
     "metrics.tsv": ("metric", "value", "ci_low", "ci_high"),
@@ -40,12 +41,13 @@ class Run(NamedTuple):
 
     measures: list[Measure]
     ranking: Ranking = UNRANKED
-    also_shown: tuple[str, ...] = ()  # precision and recall are in metrics.tsv only if named here
+    also_shown: tuple[str, ...] = ()  # the precision and recall of anything but events and tags need to be named here
 
 
 class Estimate(NamedTuple):
     value: float
     draws: np.ndarray  # under resampling of the groups; NaN for a metric that has no interval
+    groups: int  # that it rests on
 
 
 def run_of(system: HeldOut, kind: Kind, tested: list[Recording], classes: Sequence[str], scoring: Scoring) -> Run:
@@ -77,8 +79,8 @@ def metric_tables(
     copies = {copy for names in repeats.values() for copy in names[1:]}
     systems = {name: _mean([each_run[own] for own in repeats.get(name, [name])]) for name in runs if name not in copies}
     by_system: dict[str, Mapping[str, Iterable[Row]]] = {
-        "metrics.tsv": {name: _with_intervals(own, count) for name, own in systems.items()},
-        "comparison.tsv": {name: _differences(name, systems, count) for name in systems},
+        "metrics.tsv": {name: _with_intervals(own) for name, own in systems.items()},
+        "comparison.tsv": {name: _differences(name, systems) for name in systems},
         "metrics_by_repeat.tsv": {name: _by_repeat([each_run[own] for own in repeats[name]]) for name in repeats},
         "metrics_by_class.tsv": {name: _by_class(run, classes) for name, run in runs.items()},
         "metrics_by_fold.tsv": {name: _by_owner(run.measures, folds) for name, run in runs.items()},
@@ -128,11 +130,16 @@ def estimates(run: Run, group_index: np.ndarray, groups: int) -> dict[str, Estim
             for name, value in measure.ratios(Counts(*(weights @ part for part in counts))).items():
                 draws.setdefault(measure.prefix + name, []).append(value)
     counted = {
-        name: Estimate(float(value[0]), np.concatenate(draws[name]))
-        for name, value in values(run.measures).items()
-        if name in run.also_shown or not name.endswith(("_precision", "_recall"))
+        name: Estimate(float(value[0]), np.concatenate(draws[name]), scored)
+        for measure in run.measures
+        for scored in [groups if measure.scored is None else len(set(group_index[measure.scored]))]
+        for name, value in values([measure]).items()
+        if name in (*ALWAYS_SHOWN, *run.also_shown) or not name.endswith(("_precision", "_recall"))
     }
-    return counted | {name: Estimate(value, np.full(RESAMPLES, np.nan)) for name, value in run.ranking.overall.items()}
+    drawn, undrawn = run.ranking.draws, np.full(RESAMPLES, np.nan)
+    return counted | {
+        name: Estimate(own, drawn.get(name, undrawn), groups) for name, own in run.ranking.overall.items()
+    }
 
 
 def missed_targets(by_class: pd.DataFrame, targets: Mapping[str, Tuning | None], scoring: Scoring) -> Iterator[str]:
@@ -142,12 +149,13 @@ def missed_targets(by_class: pd.DataFrame, targets: Mapping[str, Tuning | None],
             continue
         table, misses = rows.pivot(index="class", columns="metric", values="value"), {}
         if target.precision is not None:
-            precision, found = (table[f"{scoring.headline}_{name}"] for name in ("precision", "detections"))
+            prefix = "" if "precision" in table else f"{scoring.headline}_"
+            precision, found = (table[prefix + name] for name in ("precision", "detections"))
             misses[f"a precision of {target.precision:g}"] = [
                 f"{label} ({value:.2f})" if found[label] else f"{label} (nothing found)"
                 for label, value in precision[precision < target.precision].items()
             ]
-        if (most := target.false_alarms_per_hour) is not None:
+        if (most := target.false_alarms_per_hour) is not None and "false_alarms_per_hour" in table:
             rates = table["false_alarms_per_hour"]
             misses[f"{most:g} false alarms an hour"] = [
                 f"{label} ({rate:.3g})" for label, rate in rates[rates > most].items()
@@ -171,30 +179,31 @@ def _mean(seeds: list[dict[str, Estimate]]) -> dict[str, Estimate]:
         metric: Estimate(
             float(np.mean([own[metric].value for own in seeds])),
             np.take_along_axis(np.stack([own[metric].draws for own in seeds]), drawn, axis=0).mean(axis=0),
+            seeds[0][metric].groups,
         )
         for metric in seeds[0]
     }
 
 
-def _with_intervals(own: dict[str, Estimate], groups: int) -> Iterator[Row]:
-    return ((metric, value, *interval(draws, groups)) for metric, (value, draws) in own.items())
+def _with_intervals(own: dict[str, Estimate]) -> Iterator[Row]:
+    return ((metric, value, *interval(draws, groups)) for metric, (value, draws, groups) in own.items())
 
 
-def _differences(name: str, systems: dict[str, dict[str, Estimate]], groups: int) -> Iterator[Row]:
+def _differences(name: str, systems: dict[str, dict[str, Estimate]]) -> Iterator[Row]:
     """From each system before it. Both meet the same resamples, so what the groups have in common cancels."""
     for other in list(systems)[: list(systems).index(name)]:
         for metric, own in systems[name].items():
             if theirs := systems[other].get(metric):
-                yield other, metric, own.value - theirs.value, *interval(own.draws - theirs.draws, groups)
+                yield other, metric, own.value - theirs.value, *interval(own.draws - theirs.draws, own.groups)
 
 
 def _by_repeat(seeds: list[dict[str, Estimate]]) -> Iterator[Row]:
-    return ((number, metric, value) for number, own in enumerate(seeds, 1) for metric, (value, _) in own.items())
+    return ((number, metric, value) for number, own in enumerate(seeds, 1) for metric, (value, *_) in own.items())
 
 
 def _by_class(run: Run, classes: Sequence[str]) -> Iterator[Row]:
     yield from rows_of(class_table(run.measures, classes))
-    yield from ((label, "average_precision", value) for label, value in run.ranking.average_precision.items())
+    yield from ((label, metric, value) for metric, own in run.ranking.by_class.items() for label, value in own.items())
 
 
 def _by_owner(measures: Sequence[Measure], owners: Sequence[str]) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""From a stream of frame scores to a clip's label, to events or to segments."""
+"""From a stream of frame scores to a clip's label, to tags, to events or to segments."""
 
 import json
 import math
@@ -13,6 +13,7 @@ from soundfold.config.decision import Decision
 from soundfold.core.clock import SLACK, Clock
 from soundfold.core.files import write_text
 from soundfold.core.streams import locally
+from soundfold.inference.windows import by_window
 from soundfold.models.scores import ScoreLayout
 
 
@@ -37,10 +38,8 @@ def decide(blocks: Iterable[np.ndarray], layout: ScoreLayout, rules: Sequence[De
     The background of segments is left blank. What lasts to the last frame gets an infinite offset,
     for `within` to cut.
     """
-    if layout.kind.exclusive and not layout.kind.timed:
-        return [_vote(blocks, layout, rules[0])]
     if not layout.kind.timed:
-        raise NotImplementedError(f"There is no decision rule for {layout.kind.name}.")
+        return list(_votes(blocks, layout, rules[0]) if layout.kind.exclusive else _tags(blocks, layout, rules))
     detections, background = [], layout.kind.background(layout.classes)
     for label, rule, own in zip(layout.classes, rules, _spans(blocks, layout, rules), strict=True):
         detections += [
@@ -54,6 +53,13 @@ def decide(blocks: Iterable[np.ndarray], layout: ScoreLayout, rules: Sequence[De
 def events_with_peaks(scores: np.ndarray, layout: ScoreLayout, rule: Decision) -> list[tuple[float, float, float]]:
     """The onset, offset and peak of one class's events, whatever peak the rule asks for."""
     return [(onset, offset, run.peak) for onset, offset, run in _spans([scores], layout, [rule])[0]]
+
+
+def file_scores(scores: np.ndarray, layout: ScoreLayout, rule: Decision) -> np.ndarray:
+    """A whole file's score for each class of clips or tags, from its [frames, classes]."""
+    if layout.kind.has_tags:
+        return _sliding_mean(scores, layout, rule).max(axis=0)
+    return scipy.special.log_softmax(scores.mean(axis=0)) if layout.log else scores.mean(axis=0)
 
 
 def frames_summed(rule: Decision, clock: Clock) -> int:
@@ -127,14 +133,26 @@ def _width(seconds: float, clock: Clock) -> int:
     return max(1, round(clock.frames_in(seconds)))
 
 
-def _vote(blocks: Iterable[np.ndarray], layout: ScoreLayout, rule: Decision) -> Detection:
-    votes, sums, evidence = np.zeros((3, len(layout.classes)))
-    for block in blocks:
-        votes += np.bincount(block.argmax(axis=1), minlength=len(votes))
-        sums += block.sum(axis=0, dtype=np.float64)
-        evidence += layout.probabilities(block).sum(axis=0, dtype=np.float64)
-    winner = int(np.argmax(votes if rule.vote == "majority" else sums))
-    return Detection(0.0, math.inf, layout.classes[winner], float(evidence[winner] / max(1, votes.sum())))
+def _votes(blocks: Iterable[np.ndarray], layout: ScoreLayout, rule: Decision) -> Iterator[Detection]:
+    one_hot = np.eye(len(layout.classes))
+    tallies = (np.stack([one_hot[own.argmax(axis=1)], own, layout.probabilities(own)], axis=1) for own in blocks)
+    for span, (votes, sums, evidence) in by_window(tallies, layout.clock, rule.window_seconds, np.add):
+        winner = int(np.argmax(votes if rule.vote == "majority" else sums))
+        yield Detection(*span, layout.classes[winner], float(evidence[winner] / votes.sum()))
+
+
+def _tags(blocks: Iterable[np.ndarray], layout: ScoreLayout, rules: Sequence[Decision]) -> Iterator[Detection]:
+    """Those whose mean score passes their threshold anywhere. The rules differ in nothing else."""
+    even_odds, rule = 0 if layout.log else 0.5, rules[0]
+    thresholds = np.array([even_odds if each.threshold is None else each.threshold for each in rules])
+    means = locally(blocks, lambda own: _sliding_mean(own, layout, rule), reach=frames_summed(rule, layout.clock))
+    for span, highest in by_window(means, layout.clock, rule.window_seconds, np.maximum):
+        for column in np.flatnonzero(highest > thresholds):
+            yield Detection(*span, layout.classes[column], float(layout.probabilities(highest[column])))
+
+
+def _sliding_mean(scores: np.ndarray, layout: ScoreLayout, rule: Decision) -> np.ndarray:
+    return scipy.ndimage.uniform_filter1d(scores, frames_summed(rule, layout.clock), axis=0, mode="reflect")
 
 
 def _winners(scores: np.ndarray, layout: ScoreLayout, rule: Decision) -> np.ndarray:
@@ -192,10 +210,11 @@ class Rules(NamedTuple):
     configured: Decision
     tuned: Path | None = None  # what tuning wrote, which takes its place
 
-    def by_class(self, classes: Sequence[str]) -> list[Decision]:
-        """The rule of each of `classes`."""
+    def by_class(self, classes: Sequence[str], window_seconds: float | None = None) -> list[Decision]:
+        """The rule of each of `classes`. Labelled files are judged whole, and so have no window."""
         tuned = json.loads(self.tuned.read_bytes())["rules"] if self.tuned else {}
-        return [Decision(**tuned[label]) if label in tuned else self.configured for label in classes]
+        rules = (Decision(**tuned[label]) if label in tuned else self.configured for label in classes)
+        return [rule.model_copy(update={"window_seconds": window_seconds}) for rule in rules]
 
     def unproven(self) -> list[str]:
         """The classes for which tuning could not show that the target holds."""

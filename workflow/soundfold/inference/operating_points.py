@@ -71,7 +71,7 @@ class Tally(NamedTuple):
         return self.counts[point.level][point.peak]
 
 
-def best_points(tallies: Sequence[Tally], scoring: Scoring) -> list[Point]:
+def best_points(tallies: Sequence[Tally], scoring: Scoring, start: Point | None = None) -> list[Point]:
     """For the best F: one point for all classes, from which a class departs only on evidence of its own."""
 
     def best(tally: Tally, start: Point, step_cost: float) -> Point:
@@ -82,7 +82,7 @@ def best_points(tallies: Sequence[Tally], scoring: Scoring) -> list[Point]:
         return max(tally.points, key=worth) if tally.events else start
 
     pooled = _pooled(tallies)
-    shared = best(pooled, START if pooled.events >= FEWEST_EVENTS else BLIND, SHARED_STEP_COST)
+    shared = best(pooled, start or (START if pooled.events >= FEWEST_EVENTS else BLIND), SHARED_STEP_COST)
     return [best(tally, shared, OWN_STEP_COST) for tally in tallies]
 
 

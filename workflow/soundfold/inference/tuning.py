@@ -18,8 +18,9 @@ from soundfold.core.clock import Clock
 from soundfold.core.progress import progress
 from soundfold.core.recordings import Recording, reviewed_events
 from soundfold.core.spans import length, parts_inside
-from soundfold.inference.decisions import decide, events_with_peaks, frames_summed, within
+from soundfold.inference.decisions import decide, events_with_peaks, file_scores, frames_summed, within
 from soundfold.inference.operating_points import (
+    BLIND,
     LEVELS,
     LOG_ODDS,
     PROBABILITIES,
@@ -34,7 +35,7 @@ from soundfold.metrics.counts import EventList
 from soundfold.metrics.events import count_events
 from soundfold.metrics.segments import count_segments
 from soundfold.models.scores import ScoreLayout
-from soundfold.models.targets import count_frames
+from soundfold.models.targets import count_frames, reviewed_rows
 
 FACTORS = (0, 0.5, 2, 4)  # by which a smoothing, length or gap may change
 SHARES_OF_A_LENGTH = (0, 0.125, 0.25, 0.5, 1)
@@ -62,10 +63,14 @@ class ClassScores:
         self.highest = [scores.max(initial=-np.inf) for _, _, scores in self.columns]
         self.hours = sum(length(recording.reviewed) for recording, _, _ in self.columns) / 3600
         references = [reviewed_events(each.seen_for([label]).events, each) for each, _, _ in self.columns]
-        self.reference = EventList.of(references, [label])
+        self.weak = np.array([each.weak for each, _, _ in self.columns], bool)
+        self.tagged = self.weak & np.array(list(map(bool, references)), bool)
+        self.reference = EventList.of(
+            [() if weak else own for own, weak in zip(references, self.weak, strict=True)], [label]
+        )
 
     def counts(self, rule_for: Callable[[Clock], Decision], peaks: Sequence[float | None]) -> np.ndarray:
-        """[peaks, events and segments, hits and references and detections]"""
+        """[peaks, events and segments, hits and references and detections]. A file with tags counts once in both."""
         rows = []
         for file, ((recording, layout, scores), highest) in enumerate(zip(self.columns, self.highest, strict=True)):
             rule = rule_for(layout.clock)
@@ -74,19 +79,19 @@ class ClassScores:
                 for onset, offset, height in events_with_peaks(scores, layout, rule):
                     rows += [(file, *part, height) for part in parts_inside(onset, offset, spans)]
         files, onsets, offsets, heights = np.array(rows).reshape(-1, 4).T
-        by_number, result = {}, []
+        files, by_number, result = files.astype(np.intp), {}, []
         for peak in peaks:
             kept = heights > (-np.inf if peak is None else peak)
             if (number := int(kept.sum())) not in by_number:
-                labels = np.zeros(number, np.intp)
-                found = EventList(
-                    files[kept].astype(np.intp), onsets[kept], offsets[kept], labels, self.reference.shape
-                )
+                timed, present = kept & ~self.weak[files], np.unique(files[kept & self.weak[files]])
+                labels = np.zeros(timed.sum(), np.intp)
+                found = EventList(files[timed], onsets[timed], offsets[timed], labels, self.reference.shape)
+                tags = np.array([self.tagged[present].sum(), self.tagged.sum(), len(present)])
                 both = (
                     count_events(self.reference, found, self.scoring),
                     count_segments(self.reference, found, seconds=self.scoring.segment_seconds),
                 )
-                by_number[number] = [[part.sum() for part in counts[:3]] for counts in both]
+                by_number[number] = [tags + [part.sum() for part in counts[:3]] for counts in both]
             result.append(by_number[number])
         return np.array(result, np.float64)
 
@@ -118,7 +123,9 @@ def tune_events(
         return own.counts(rules.__getitem__, heights)
 
     def tallies(factors: Shape) -> list[Tally]:
-        levels = [START.level] if "threshold" in fixed else LEVELS
+        # Tags cannot say how far an event extends.
+        untimed = not any(len(own.reference.file) for own in classes) and any(own.tagged.any() for own in classes)
+        levels = [START.level] if "threshold" in fixed or untimed else LEVELS
         return [
             Tally({level: counts(own, factors, level, range(len(steps))) for level in levels}, own.hours)
             for own in progress(classes, len(classes), "classes")
@@ -144,6 +151,34 @@ def tune_events(
         points, shown = at_target(table, points, tuning, scoring)
     rules = {own.label: rule_at(own.label, factors, at, layout.clock) for own, at in zip(classes, points, strict=True)}
     return rules, [own.label for own, holds in zip(classes, shown, strict=True) if not holds]
+
+
+def tune_tags(
+    scored: Sequence[Scored], layout: ScoreLayout, rule: Decision, tuning: Tuning, scoring: Scoring
+) -> tuple[dict[str, Decision], list[str]]:
+    """As `tune_events`. A tag has one threshold, which is sought as an event's peak is."""
+    if "threshold" in tuning.fixed:
+        return dict.fromkeys(layout.classes, rule), []
+    steps = LOG_ODDS if layout.log else PROBABILITIES
+    counts = np.zeros((len(layout.classes), len(steps), 2, 3))
+    for recording, own, scores in scored:
+        known, tags = (
+            np.array(list(map(recording.reviewed_for, own.classes))),
+            {each.label for each in recording.events},
+        )
+        found = file_scores(reviewed_rows(scores, recording, own.clock), own, rule)[:, None] > np.array(steps)
+        true = np.broadcast_to(np.array([label in tags for label in own.classes])[:, None], found.shape)
+        rows = [layout.classes.index(label) for label in own.classes]
+        counts[rows] += (np.stack([true & found, true, found], axis=2) & known[:, None, None])[:, :, None]
+    table, shown = [Tally({0: own}, 0) for own in counts], [True] * len(counts)
+    points = best_points(table, scoring, BLIND._replace(level=0))
+    if tuning.has_target:
+        points, shown = at_target(table, points, tuning, scoring)
+    rules = {
+        label: rule.model_copy(update={"threshold": steps[point.peak]})
+        for label, point in zip(layout.classes, points, strict=True)
+    }
+    return rules, [label for label, holds in zip(layout.classes, shown, strict=True) if not holds]
 
 
 def tune_segments(training: Sequence[Recording], scored: Sequence[Scored], rule: Decision, tuning: Tuning) -> Decision:
@@ -196,7 +231,7 @@ def _suggested_shapes(recordings: Sequence[Recording], classes: Sequence[str]) -
     lengths, gaps = defaultdict(list), defaultdict(list)
     for recording in recordings:
         ends: dict[str, float] = {}
-        for onset, offset, label in sorted(recording.events):
+        for onset, offset, label in sorted(recording.timed_events):
             if offset > onset:
                 lengths[label].append(offset - onset)
             if label in ends:

@@ -22,7 +22,7 @@ from soundfold.core.recordings import reviewed_events
 from soundfold.inference.tuning import Scored
 from soundfold.metrics.measures import precision_recall
 from soundfold.models.mix import aligned_logits, mixed_layout
-from soundfold.models.targets import UNKNOWN, frame_targets
+from soundfold.models.targets import SOMEWHERE, UNKNOWN, frame_targets
 
 PARTS = 24  # of the whole weight
 SKILL_POWER, FINEST_FACTORS = 3, {"event": 2.0, "segment": 1.25}  # of a member's share at the start, for events
@@ -69,7 +69,7 @@ class Trials:
         self.events = sum(len(reviewed_events(each.events, each)) for each in recordings)
 
     def error(self, weights: np.ndarray) -> float:
-        """Half the Brier score at the best sharpness; for events, 1 less the average precision of segments."""
+        """Half the Brier score at the best sharpness; for events, 1 less the average precision of segments or tags."""
         logits = np.tensordot(weights.astype(np.float32), self.logits, 1)
         if not len(logits):
             return 0.0
@@ -106,7 +106,7 @@ def weigh(
     trials = Trials(scored, kind, scoring)
     alone = np.array([trials.error(weights) for weights in np.eye(len(names))])
     # Validation events resemble training events, and a network that has learnt those by heart shows hardly an error.
-    start *= np.maximum(1 - alone, 0.01) ** SKILL_POWER if kind.detects_events else (alone + UNSEEN_ERROR) ** -2.0
+    start *= np.maximum(1 - alone, 0.01) ** SKILL_POWER if not kind.exclusive else (alone + UNSEEN_ERROR) ** -2.0
     start /= start.sum()
 
     @cache
@@ -151,6 +151,8 @@ def _trial(
     logits = np.hstack(list(aligned_logits({name: [own.scores] for name, own in members.items()}, layouts)))
     targets = frame_targets(recording, layout.classes, kind, layout.clock, logits.shape[1])
     frames = np.flatnonzero((targets != UNKNOWN).any(axis=1))[::stride]
+    if recording.weak:  # the file is one segment
+        return logits[:, frames], np.where(targets == SOMEWHERE, 1, targets)[frames], frames == frames[:1]
     if not kind.timed and len(frames):
         return logits[:, frames].mean(axis=1, keepdims=True), targets[frames[:1]], np.ones(1, bool)
     segments = (frames + 0.5) * layout.clock.hop_seconds // scoring.segment_seconds

@@ -16,6 +16,7 @@ from soundfold.core.progress import progress
 from soundfold.core.recordings import Audio
 
 FILES_PER_THREAD_CALL = 16
+SMALL_BYTES = 2**17  # on such files, threads spend more time waiting for each other than they save
 FACTS = 8  # that the cache keeps of a file: its state, and what `_inspect` gives
 
 
@@ -33,8 +34,9 @@ def identify(
         except OSError as error:
             findings.problems.append(f"{path}: cannot be read ({error.strerror}). Restore it, or leave it out.")
     new = [path for path, state in states.items() if len(own := seen.get(path, [])) != FACTS or own[:3] != state]
+    threads = min(8, os.cpu_count() or 1) if sum(states[path][0] for path in new) > SMALL_BYTES * len(new) else 1
     try:
-        for path, outcome in progress(_inspected(new), len(new), "audio files identified"):
+        for path, outcome in progress(_inspected(new, threads), len(new), "audio files identified"):
             if isinstance(outcome, str):
                 seen.pop(path, None)
                 findings.problems.append(outcome)
@@ -56,11 +58,11 @@ def identify(
     return audio
 
 
-def _inspected(paths: list[str]) -> Iterator[tuple[str, list[object] | str]]:
+def _inspected(paths: list[str], threads: int) -> Iterator[tuple[str, list[object] | str]]:
     chunks = [paths[start : start + FILES_PER_THREAD_CALL] for start in range(0, len(paths), FILES_PER_THREAD_CALL)]
     if len(paths) < 4 * FILES_PER_THREAD_CALL:
         chunks = [[path] for path in paths]
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         for outcomes in pool.map(lambda chunk: [(path, _inspect(path)) for path in chunk], chunks):
             yield from outcomes
 

@@ -13,6 +13,8 @@ from soundfold.metrics.events import count_events
 from soundfold.metrics.labels import clip_ratios, confusion_matrix, count_labels, label_details, stacked
 from soundfold.metrics.segments import count_segments
 
+PRESENCE = "presence_"  # starts the names of the metrics of tags, in a task of events
+
 
 class Measure(NamedTuple):
     prefix: str
@@ -20,6 +22,7 @@ class Measure(NamedTuple):
     ratios: Callable[[Counts], dict[str, np.ndarray]]
     by_class: Callable[[Counts], dict[str, np.ndarray]]
     confusion: np.ndarray | None = None  # [true, predicted]
+    scored: np.ndarray | None = None  # which recordings count; None is all
 
 
 def event_measures(
@@ -37,6 +40,27 @@ def event_measures(
         Measure("event_", events, ratios, detection_details),
         Measure("segment_", segments, ratios, detection_details),
     ]
+
+
+def tag_measure(
+    references: Sequence[Iterable[Event]],
+    estimates: Sequence[Iterable[Event]],
+    classes: Sequence[str],
+    scoring: Scoring,
+    prefix: str = "",
+) -> Measure:
+    """Whether each class is in each file, whenever and however often."""
+    true, found = (EventList.of(side, classes).tally() > 0 for side in (references, estimates))
+
+    def ratios(counts: Counts) -> dict[str, np.ndarray]:
+        return _without_error_rate(detection_ratios(counts, average=scoring.average))
+
+    counts = Counts(true & found, true, found, np.zeros((len(true), 1)))
+    return Measure(prefix, counts, ratios, lambda totals: _without_error_rate(detection_details(totals)))
+
+
+def _without_error_rate(metrics: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name: own for name, own in metrics.items() if name != "error_rate"}
 
 
 def clip_measure(truth: Sequence[str], predicted: Sequence[str | None], classes: Sequence[str]) -> Measure:

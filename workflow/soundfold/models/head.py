@@ -13,16 +13,17 @@ from soundfold.core.machine import Cost
 from soundfold.core.progress import progress
 from soundfold.models.learner import Fitted, Learner, Weights
 from soundfold.models.scorer import Scorer, frame_scorer, probabilities_of
-from soundfold.models.targets import UNKNOWN
+from soundfold.models.targets import UNKNOWN, claimed
 from soundfold.models.training_set import TrainingSet
 
 MOST_EXAMPLES, MOST_OF_A_STATE = 30_000, 5000  # of all classes; and for events, with a class and without it
 USUAL_CLIPS = 0.9  # the share of training clips that are pooled whole
-MOST_POOLED_FRAMES = 600
+MOST_POOLED_FRAMES, MOST_FRAMES_FOR_A_TAG = 600, 12  # a tag's sound may be brief, and is lost among many frames
 NEVER = -20.0  # the logit of what training never showed
 UNHEARD = "_without_validation"  # ends the names of the weights that tuning may ask about the validation data
 WEAK_WEIGHT = 0.3  # of an unlabelled frame, against a labelled one
 UNUSUAL_POSITIVES, USUAL_NEGATIVES = 0.25, 0.9  # shares
+TAG_REGULARISATION, TAG_SHARPNESS, TAG_ITERATIONS = 20, 2.0, 100
 
 
 class Head(Learner):
@@ -43,11 +44,11 @@ class Head(Learner):
     def fit(self, training: TrainingSet, validation: TrainingSet, kind: Kind) -> Weights:
         """It is fitted twice, as with few labels none can be spared for validation alone."""
         lengths = np.diff(np.vstack([training.stretches, validation.stretches]))
-        span = min(MOST_POOLED_FRAMES, int(np.quantile(lengths, USUAL_CLIPS, method="higher")))
-        # A unit that is nearly always off has a tiny deviation. Scaled by that, it would drown the others.
-        std = training.normalizer.std
-        live = std[std != 1] if (std != 1).any() else std
-        scale = np.tile(std / np.sqrt(np.mean(live**2)) if self.scaling == "common" else np.ones_like(std), 2)
+        span = min(
+            MOST_POOLED_FRAMES if kind.exclusive else MOST_FRAMES_FOR_A_TAG,
+            int(np.quantile(lengths, USUAL_CLIPS, method="higher")),
+        )
+        scale = self._scale(training)
         weak = self._examples([training.unlabelled], kind, span)[0] * scale if training.unlabelled else None
         arrays: dict[str, np.ndarray] = {}
         for suffix, sets in {UNHEARD: [training], "": [training, validation]}.items():
@@ -58,6 +59,36 @@ class Head(Learner):
                 arrays |= {f"kernel{suffix}": (rows[:, :-1] * scale).T, f"bias{suffix}": rows[:, -1]}
         return Weights("head", arrays, {"span": span})
 
+    def fit_to_tags(self, training: TrainingSet) -> Weights:
+        """A logistic regression on each file's soft maximum, which scikit-learn does not have."""
+        files, scale, size = training.rows_by_file(), self._scale(training)[:, None], training.frames.shape[1]
+        starts, targets = np.array([0, *(rows[0] for rows in files[1:])]), training.targets
+        file_of = np.repeat(np.arange(len(files)), np.diff(starts, append=len(targets)))
+        holds = np.logical_or.reduceat(claimed(targets), starts)
+        counted = np.where(holds[file_of], claimed(targets), targets == 0)
+        frames = np.add.reduceat(counted, starts, dtype=np.float32)
+
+        def around(values: np.ndarray) -> np.ndarray:
+            return scipy.ndimage.uniform_filter1d(values, 2 * self.reach + 1, axis=0, mode="constant")
+
+        def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            weights, bias = np.split(flat.reshape(2 * size + 1, -1).astype(np.float32), [-1])
+            own, nearby = np.hsplit(training.frames @ np.hstack(np.split(weights * scale, 2)), 2)
+            sharpened = np.where(counted, TAG_SHARPNESS * (own + around(nearby) + bias), -1e3)
+            highest = np.maximum.reduceat(sharpened, starts)
+            totals = np.add.reduceat(shares := np.exp(sharpened - highest[file_of]), starts)
+            pooled = (highest + np.log(totals / np.maximum(frames, 1))) / TAG_SHARPNESS
+            errors = shares * ((scipy.special.expit(pooled) - holds) * (frames > 0) / totals)[file_of]
+            slopes = np.vstack(np.hsplit(training.frames.T @ np.hstack([errors, around(errors)]), 2)) * scale
+            loss = np.logaddexp(0, np.where(holds, -pooled, pooled))[frames > 0].sum(dtype=np.float64)
+            gradient = np.vstack([slopes + TAG_REGULARISATION * weights, errors.sum(axis=0)])
+            return loss + TAG_REGULARISATION / 2 * np.square(weights).sum(), gradient.ravel().astype(np.float64)
+
+        start, options = np.zeros((2 * size + 1) * targets.shape[1]), {"maxiter": TAG_ITERATIONS}
+        best = scipy.optimize.minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x
+        rows = best.reshape(2 * size + 1, -1).astype(np.float32)
+        return Weights("head", {"kernel": rows[:-1] * scale, "bias": rows[-1]}, {"span": 1})
+
     def scorer(self, model: Fitted) -> Scorer:
         return self._scorer(model, "")
 
@@ -67,6 +98,12 @@ class Head(Learner):
     def cost(self, frames: float, size: int, classes: int) -> Cost:
         examples = min(frames, 3 * MOST_EXAMPLES)
         return Cost(600 + (1.3 * frames + 5 * examples) * 4 * size / 2**20, 3 + classes * examples / 30_000)
+
+    def _scale(self, data: TrainingSet) -> np.ndarray:
+        # A unit that is nearly always off has a tiny deviation. Scaled by that, it would drown the others.
+        std = data.normalizer.std
+        live = std[std != 1] if (std != 1).any() else std
+        return np.tile(std / np.sqrt(np.mean(live**2)) if self.scaling == "common" else np.ones_like(std), 2)
 
     def _scorer(self, model: Fitted, suffix: str) -> Scorer:
         kernel, bias = (model.weights.arrays[name + suffix] for name in ("kernel", "bias"))
@@ -83,9 +120,15 @@ class Head(Learner):
             means = scipy.ndimage.uniform_filter1d(values @ first, width, axis=0)
             logits = means + scipy.ndimage.maximum_filter1d(values, width, axis=0) @ second + bias
             centres = np.arange(len(frames)).clip(width // 2, len(frames) - 1 - (width - 1) // 2)
-            return scipy.special.log_softmax(logits[centres], axis=1) if kind.exclusive else logits[centres]
+            return (
+                scipy.special.log_softmax(logits[centres], axis=1)
+                if kind.exclusive
+                else scipy.special.expit(logits[centres])
+            )
 
-        return frame_scorer(of_frames, reach=self.reach) if kind.timed else frame_scorer(of_clips, reach=span, log=True)
+        if kind.timed:
+            return frame_scorer(of_frames, reach=self.reach)
+        return frame_scorer(of_clips, reach=span, log=kind.exclusive)
 
     def _examples(self, sets: list[TrainingSet], kind: Kind, span: int) -> tuple[np.ndarray, np.ndarray]:
         """Inputs of [examples, 2 * size], and their targets."""
@@ -95,13 +138,12 @@ class Head(Learner):
                 rows = self._sampled_rows(own, MOST_EXAMPLES / total)
                 lags = range(-self.reach, self.reach + 1)
                 inputs.append(np.hstack([own.frames[rows], sum(own.frames[rows + lag] for lag in lags) / len(lags)]))
+                targets.append(own.targets[rows])
             else:
-                firsts = [(max(start, min(first, stop - span)), stop) for start, stop in own.stretches
-                          for first in range(start, stop, span)]  # fmt: skip
-                clips = (own.frames[first : min(stop, first + span)] for first, stop in firsts)
-                inputs += [np.hstack([clip.mean(axis=0), clip.max(axis=0)])[None] for clip in clips]
-                rows = np.array([first for first, _ in firsts], np.intp)
-            targets.append(own.targets[rows])
+                clips = [slice(max(start, min(first, stop - span)), min(stop, first + span))
+                         for start, stop in own.stretches for first in range(start, stop, span)]  # fmt: skip
+                inputs += [np.hstack([own.frames[each].mean(axis=0), own.frames[each].max(axis=0)]) for each in clips]
+                targets += [own.targets[each].max(axis=0) for each in clips]
         known = (np.vstack(targets) != UNKNOWN).any(axis=1)
         return np.vstack(inputs)[known], np.vstack(targets)[known]
 

@@ -9,13 +9,16 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from soundfold.config.base import Count, Positive, Seed, Settings, Share
-from soundfold.core.kinds import KINDS, Kind
+from soundfold.core.kinds import EVENTS, KINDS, Kind
 from soundfold.core.machine import Cost
 from soundfold.features.extractor import Extractor, Filters
 from soundfold.io.hdf5 import new_hdf5, open_hdf5, read_arrays, write_arrays
 from soundfold.models.normalizer import Normalizer
 from soundfold.models.scorer import Scorer
+from soundfold.models.targets import SOMEWHERE, UNKNOWN
 from soundfold.models.training_set import TrainingSet
+
+EPOCHS_ON_TAGS = 20  # in more, a network learns each tagged file's background by heart
 
 
 class Weights(NamedTuple):
@@ -72,6 +75,15 @@ class Learner(Settings):
     def fit(self, training: TrainingSet, validation: TrainingSet, kind: Kind) -> Weights:
         """Learn from `training`. `validation` may be empty."""
 
+    def fit_to_tags(self, training: TrainingSet) -> Weights:
+        """A rough model of events, from targets that may be SOMEWHERE.
+
+        A class that has times learns from those. Any other takes its tags for true in every frame.
+        """
+        guesses = np.where((training.targets == 1).any(axis=0), UNKNOWN, 1).astype(np.int8)
+        copied = training._replace(targets=np.where(training.targets == SOMEWHERE, guesses, training.targets))
+        return self.fit(copied, training.emptied(), EVENTS)
+
     @abstractmethod
     def scorer(self, model: Fitted) -> Scorer:
         """What runs a model that `fit` made. It must not need TensorFlow."""
@@ -114,6 +126,10 @@ class FrameLearner(Learner):
         if self.context % 2 == 0:
             raise ValueError("context must be odd, so that it has a centre.")
         return self
+
+    def fit_to_tags(self, training: TrainingSet) -> Weights:
+        brief = self.model_copy(update={"epochs": min(self.epochs, EPOCHS_ON_TAGS)})
+        return Learner.fit_to_tags(brief, training)
 
     @property
     def margin(self) -> int:

@@ -8,14 +8,13 @@ import scipy
 from soundfold.models.scorer import Blocks
 from soundfold.models.scores import ScoreLayout
 
-LARGEST_LOGIT = 15  # beyond it float32 probabilities tell nothing apart, and one member could overrule all others
 Mix = Mapping[str, float]  # each member's weight, above 0; they sum to 1
 
 
 def mixed_layout(layouts: Mapping[str, ScoreLayout]) -> ScoreLayout:
     """That of the mix of members with these layouts. A mix of one is that member."""
     finest = layouts[_finest(layouts)]
-    return finest._replace(log=not finest.kind.timed) if len(layouts) > 1 else finest
+    return finest._replace(log=finest.kind.has_one_label) if len(layouts) > 1 else finest
 
 
 def mixed(scores: Mapping[str, Blocks], layouts: Mapping[str, ScoreLayout], mix: Mix) -> Iterator[np.ndarray]:
@@ -39,7 +38,7 @@ def aligned_logits(scores: Mapping[str, Blocks], layouts: Mapping[str, ScoreLayo
         centres = (np.arange(reached, reached + len(block)) + 0.5) * clock.hop_seconds + clock.time(0)
         reached += len(block)
         yield np.stack(
-            [_logits(block if name == finest else others[name].at(centres, own), own) for name, own in layouts.items()]
+            [own.logits(block if name == finest else others[name].at(centres, own)) for name, own in layouts.items()]
         )
 
 
@@ -61,10 +60,3 @@ class _Follower:
 
 def _finest(layouts: Mapping[str, ScoreLayout]) -> str:
     return min(layouts, key=lambda name: layouts[name].clock.hop_seconds)
-
-
-def _logits(scores: np.ndarray, layout: ScoreLayout) -> np.ndarray:
-    if not layout.log:
-        with np.errstate(divide="ignore"):
-            scores = np.log(scores) if layout.kind.exclusive else scipy.special.logit(scores)
-    return scores.clip(-LARGEST_LOGIT, LARGEST_LOGIT)

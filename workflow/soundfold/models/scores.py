@@ -12,8 +12,11 @@ import scipy
 
 from soundfold.core.clock import Clock
 from soundfold.core.kinds import KINDS, Kind
-from soundfold.core.recordings import Audio
+from soundfold.core.recordings import Audio, Recording
 from soundfold.io.hdf5 import new_hdf5, open_hdf5, read_frames, write_frames
+from soundfold.models.targets import reviewed_rows
+
+LARGEST_LOGIT = 15  # beyond it float32 probabilities tell nothing apart, and one member could overrule all others
 
 
 class ScoreLayout(NamedTuple):
@@ -29,6 +32,13 @@ class ScoreLayout(NamedTuple):
         if not self.log:
             return scores
         return np.exp(scores) if self.kind.exclusive else scipy.special.expit(scores)
+
+    def logits(self, scores: np.ndarray) -> np.ndarray:
+        """Scores as bounded log-odds, or where classes compete log-probabilities."""
+        if not self.log:
+            with np.errstate(divide="ignore"):
+                scores = np.log(scores) if self.kind.exclusive else scipy.special.logit(scores)
+        return scores.clip(-LARGEST_LOGIT, LARGEST_LOGIT)
 
 
 def write_scores(path: Path, layout: ScoreLayout, scores: Iterable[tuple[Audio, Iterable[np.ndarray]]]) -> None:
@@ -66,6 +76,10 @@ class ScoreFile:
     def whole(self, audio: Audio) -> np.ndarray:
         """A recording's scores, as [frames, classes]."""
         return self._values[slice(*self._rows[audio.digest])]
+
+    def reviewed(self, recording: Recording) -> np.ndarray:
+        """Those of its reviewed frames."""
+        return reviewed_rows(self.whole(recording.audio), recording, self.layout.clock)
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from soundfold.models.types import AnyLearner
 
 VALIDATION = 0.1  # the share that tuning and weighing get, unless it is set
 MOST_MEMBERS = 12
+UNTUNED = ("vote", "window_seconds")
 
 
 class Deciding(Settings):
@@ -150,15 +151,16 @@ def _with_repeats(systems: Mapping[str, System | Ensemble], families: dict[str, 
 def _with_tuning(layer: Layer, kind: Kind, place: str) -> Layer:
     """`tune` may be true or false. Tuning is on unless it is switched off, and needs validation data."""
     layer = dict(layer)
-    fixed = [key for key in layer.pop(SET_BY_USER, ()) if key in kind.decision_keys and key != "vote"]
+    fixed = [key for key in layer.pop(SET_BY_USER, ()) if key in kind.decision_keys and key not in UNTUNED]
     model = section(layer, "model", f"{place}.")
-    possible = kind.timed and model.get("type") != "scores"
+    possible = not kind.has_one_label and model.get("type") != "scores"
     tune = layer.pop("tune", possible)
     if not isinstance(tune, dict):
         with explained(f"{place}.tune"):
             tune = {} if TypeAdapter(bool).validate_python(tune or False) else None
-    if tune and (not kind.detects_events or not possible or "threshold" in fixed or "peak" in fixed):
-        needs = "events, a model that is trained here, and no fixed threshold or peak"
+    suits = kind.detects_events or (kind.has_tags and "false_alarms_per_hour" not in (tune or ()))
+    if tune and (not suits or not possible or "threshold" in fixed or "peak" in fixed):
+        needs = "events (or for a precision, tags), a model that is trained here, and no fixed threshold or peak"
         raise InputError(f"{place}.tune: a target needs {needs}.")
     if tune is None or not possible:
         return layer
@@ -183,5 +185,7 @@ def _validated(layer: Layer, kind: Kind, place: str) -> System | Ensemble:
     if not system.model.is_trained and (system.per_class or system.repeats > 1):
         raise InputError(f"{place}: score tables are not trained here, so per_class and repeats do not apply.")
     if system.per_class and kind.exclusive:
-        raise InputError(f"{place}.per_class: only events can have a model for each class; {kind.name} compete.")
+        raise InputError(
+            f"{place}.per_class: only events and tags can have a model for each class; {kind.name} compete."
+        )
     return system

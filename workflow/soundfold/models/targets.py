@@ -12,12 +12,15 @@ from soundfold.metrics.labels import confusion_matrix, count_labels, cross_entro
 
 UNKNOWN = -1
 LIKELY_OFF = -2  # in audio that nobody has labelled
+SOMEWHERE = -3  # in a file with this tag: the class is on in some of these frames
 
 
 def frame_targets(recording: Recording, classes: Sequence[str], kind: Kind, clock: Clock, count: int) -> np.ndarray:
-    """[frames, classes] of 1, 0 or UNKNOWN."""
+    """[frames, classes] of 1, 0, SOMEWHERE or UNKNOWN."""
     if not kind.exclusive:
-        targets = _event_roll(recording.events, classes, clock, count)
+        targets = _event_roll(recording.timed_events, classes, clock, count)
+        if recording.weak:
+            targets[:, [classes.index(tag.label) for tag in recording.events if tag.label in classes]] = SOMEWHERE
         targets[:, [not recording.reviewed_for(label) for label in classes]] = UNKNOWN
         for onset, offset, label in (each for each in recording.unsure if each.label in classes):
             targets[slice(*clock.touched(onset, offset)), classes.index(label)] = UNKNOWN
@@ -26,6 +29,11 @@ def frame_targets(recording: Recording, classes: Sequence[str], kind: Kind, cloc
         targets = np.eye(len(classes), dtype=np.int8)[labels]
     targets[~reviewed_frames(recording, clock, count)] = UNKNOWN
     return targets
+
+
+def claimed(targets: np.ndarray) -> np.ndarray:
+    """Where a class is on, or a tag says that it may be."""
+    return (targets == 1) | (targets == SOMEWHERE)
 
 
 def frame_labels(
@@ -69,6 +77,12 @@ def _event_roll(events: Sequence[Event], classes: Sequence[str], clock: Clock, c
 
 
 DRAWN_SHARE = 0.1
+
+
+def reviewed_rows(frames: np.ndarray, recording: Recording, clock: Clock) -> np.ndarray:
+    """The frames that were reviewed, by which a file's label or tags are judged. If none was, all."""
+    mask = reviewed_frames(recording, clock, len(frames))
+    return frames[mask] if mask.any() else frames
 
 
 def reviewed_frames(recording: Recording, clock: Clock, count: int) -> np.ndarray:

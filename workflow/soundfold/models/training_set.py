@@ -11,9 +11,10 @@ from soundfold.core.progress import log, progress
 from soundfold.core.recordings import Recording
 from soundfold.features.store import FeatureStore
 from soundfold.models.normalizer import Normalizer
-from soundfold.models.targets import UNKNOWN, frame_targets
+from soundfold.models.targets import UNKNOWN, claimed, frame_targets
 
 PIECE_FRAMES = 1024
+FEWEST_WHOLE_FILES = 50  # in a sample. A tag holds for a whole file, so only files too long for that are cut
 
 
 class TrainingSet(NamedTuple):
@@ -22,6 +23,7 @@ class TrainingSet(NamedTuple):
     frames: np.ndarray  # [frames, values], normalised
     targets: np.ndarray  # [frames, classes]; UNKNOWN in the margins
     stretches: np.ndarray  # [stretches, 2]: the first row and the row past the last, without the margins
+    files: np.ndarray  # for each stretch, the number of its recording
     normalizer: Normalizer
     unlabelled: "TrainingSet | None" = None  # other audio, which may or may not hold the classes
 
@@ -29,6 +31,15 @@ class TrainingSet(NamedTuple):
     def labelled(self) -> np.ndarray:
         """The rows that have a known target."""
         return np.flatnonzero((self.targets != UNKNOWN).any(axis=1))
+
+    def emptied(self) -> "TrainingSet":
+        """One like it, without any frames."""
+        return TrainingSet(self.frames[:0], self.targets[:0], self.stretches[:0], self.files[:0], self.normalizer)
+
+    def rows_by_file(self) -> list[np.ndarray]:
+        """The rows of each recording's stretches."""
+        parts = np.split(self.stretches, np.flatnonzero(np.diff(self.files)) + 1)
+        return [np.concatenate([np.arange(*stretch) for stretch in part]) for part in parts if len(part)]
 
 
 class Piece(NamedTuple):
@@ -55,7 +66,7 @@ class Loader(NamedTuple):
         """Normalised frames and their targets, with `margin` frames of context. Past `megabytes`, a seeded sample."""
         size = len(self.normalizer.mean)
         budget = int(megabytes * 2**20 / (4 * size + len(self.classes)))
-        pieces = [piece for index, recording in enumerate(recordings) for piece in self._pieces(index, recording)]
+        pieces = [piece for index, each in enumerate(recordings) for piece in self._pieces(index, each, budget)]
         pieces = _joined(_sampled(pieces, budget, seed))
         total = sum(piece.stop - piece.start + 2 * margin for piece in pieces)
         frames, targets = _aligned_zeros(total, size), np.full((total, len(self.classes)), UNKNOWN, np.int8)
@@ -75,20 +86,22 @@ class Loader(NamedTuple):
             place -= self.normalizer.mean
             place /= self.normalizer.std
             targets[row + margin : row + rows - margin] = own[start:stop]
-            stretches.append((row + margin, row + rows - margin))
+            stretches.append((row + margin, row + rows - margin, index))
             row += rows
-        return TrainingSet(frames[:row], targets[:row], np.array(stretches, np.intp).reshape(-1, 2), self.normalizer)
+        table = np.array(stretches, np.intp).reshape(-1, 3)
+        return TrainingSet(frames[:row], targets[:row], table[:, :2], table[:, 2], self.normalizer)
 
-    def _pieces(self, index: int, recording: Recording) -> list[Piece]:
+    def _pieces(self, index: int, recording: Recording, budget: int) -> list[Piece]:
         # Resampling and the tail can add a frame; `load` cuts to the true count.
         count = int(self.clock.frames_in(recording.audio.seconds)) + 2
         targets = frame_targets(recording._replace(sample="all"), self.classes, self.kind, self.clock, count)
         edges = np.flatnonzero(np.diff((targets != UNKNOWN).any(axis=1), prepend=False, append=False))
+        size = max(PIECE_FRAMES, budget // FEWEST_WHOLE_FILES if recording.weak and recording.events else 0)
         return [
-            Piece(index, start, stop, tuple(np.flatnonzero((targets[start:stop] == 1).any(axis=0)).tolist()))
+            Piece(index, start, stop, tuple(np.flatnonzero(claimed(targets[start:stop]).any(axis=0)).tolist()))
             for first, end in edges.reshape(-1, 2).tolist()
-            for start in range(first, end, PIECE_FRAMES)
-            for stop in [min(end, start + PIECE_FRAMES)]
+            for start in range(first, end, size)
+            for stop in [min(end, start + size)]
         ]
 
 

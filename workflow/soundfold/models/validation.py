@@ -71,7 +71,8 @@ def split_validation(recordings: list[Recording], share: float, seed: int) -> tu
     if lacking():
         take([files[index] for index in free()], lacking())
     if lacking():
-        take([block for index in free() for block in _blocks(index, recordings[index], block_seconds)], lacking())
+        divisible = [index for index in free() if not (recordings[index].weak and recordings[index].events)]
+        take([block for index in divisible for block in _blocks(index, recordings[index], block_seconds)], lacking())
 
     gap, training = min(GAP_SECONDS, block_seconds / 10), []
     for index, recording in enumerate(recordings):
@@ -84,7 +85,8 @@ def split_validation(recordings: list[Recording], share: float, seed: int) -> tu
 def _unit(name: str, index: int, recording: Recording) -> Unit:
     seconds = defaultdict(float, {ALL_TIME: length(recording.reviewed)})
     for onset, offset, label in reviewed_events(recording.events, recording):
-        seconds[label] += max(offset - onset, POINT_SECONDS)
+        # Tags count apart, or their long files would stand in for all the events with times.
+        seconds[f"{label}\ntag" if recording.weak else label] += max(offset - onset, POINT_SECONDS)
     return Unit(name, {index: recording.reviewed}, seconds)
 
 

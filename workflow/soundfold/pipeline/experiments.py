@@ -109,7 +109,7 @@ def checked_catalogue(task: Experiment, **how: Any) -> Catalogue:
     catalogue = load_catalogue(
         task, with_unlabelled=any(own.model.hears_unlabelled for own in task.learning.values()), **how
     )
-    if task.kind.timed:
+    if task.kind.timed and any(each.timed_events for each in catalogue.recordings):
         shortest = resolution(catalogue.recordings).shortest
         untuned = {name: system.decision for name, system in task.systems.items() if not system.tune}
         if blunt := [name for name, rule in untuned.items() if rule.median_seconds > 2 * shortest]:

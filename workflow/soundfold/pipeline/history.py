@@ -28,6 +28,7 @@ from soundfold.pipeline.stages import STAGES
 CHANGES = {
     "audio": "audio", "events": "labels", "reviewed": "reviewed spans", "classes": "reviewed classes",
     "group": "groups", "fold": "folds", "block": "time blocks", "unsure": "unsure spans",
+    "weak": "labels",
 }  # fmt: skip
 INPUTS = {
     "tuned": "decision settings", "names": "recordings", "template": "page template", "unlabelled": "unlabelled audio",

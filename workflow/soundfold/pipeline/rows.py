@@ -20,7 +20,7 @@ Classes = tuple[str, ...]
 BLANK = Recording("", Audio("", "", 0, 0), "", "", (), ())
 EVERY_COLUMN = Recording._fields
 # What a model learns from.
-TRAINING_COLUMNS = ("audio", "group", "events", "reviewed", "classes", "sample", "unsure")
+TRAINING_COLUMNS = ("audio", "group", "events", "reviewed", "classes", "sample", "unsure", "weak")
 
 
 @dataclass(frozen=True, eq=False)

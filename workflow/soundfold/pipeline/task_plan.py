@@ -26,6 +26,7 @@ from soundfold.pipeline.stages.features import ExportData
 from soundfold.pipeline.stages.new_audio import AnalyseAudio, CollectDetections, ExamineAlien, guessed_seconds
 from soundfold.pipeline.training_plan import TrainingPlan, batches, planned_once
 from soundfold.survey.analysis import find_audio, next_attempt, outcome_name
+from soundfold.survey.outputs import warn_if_it_names_anything
 
 TEMPLATE = PACKAGE / "evaluation/report/page.html"
 
@@ -142,6 +143,7 @@ class TaskPlan(TrainingPlan):
 
     def detections(self, root: Path, form: LabelFormat, name: str) -> Product:
         """What the final model finds in the recordings under `root`."""
+        warn_if_it_names_anything(self.task.kind, self.classes)
         audio, analysis = find_audio([root]), partial(AnalyseAudio, **self._final_model(name))
         folder = self.job({name: analysis(files={})}).product(name)
         names = {
@@ -230,7 +232,7 @@ class TaskPlan(TrainingPlan):
         chosen, place = self.task.report, f"tasks.{self.task.name}.report"
         if chosen.system and chosen.system not in self.task.systems:
             raise InputError(f"{place}.system: {unknown('system', chosen.system, self.task.systems)}")
-        tested = [each.name for each in self.rows.recordings if each.fold != TRAIN and each.reviewed]
+        tested = [each.name for each in self.rows.recordings if each.is_tested]
         for typed in chosen.files:
             if not NameIndex(tested).find(typed, f"{place}.files"):
                 raise InputError(f"{place}.files: {unknown('held-out file', typed, tested)}")

@@ -37,7 +37,10 @@ def examine_alien(product: Path, *, recordings: list[Recording], bundle: Path, a
         with open_scores(scores) as stored:
             for recording in progress(recordings, len(recordings), "figures"):
                 audio, stem = recording.audio, folder / stems[recording.name]
-                found = as_events(within(decide(stored.blocks(audio), model.layout, model.rules), (0.0, audio.seconds)))
+                # A file with a label or tags of its own is judged whole.
+                whole = [rule.model_copy(update={"window_seconds": None}) for rule in model.rules]
+                rules = whole if recording.reviewed else model.rules
+                found = as_events(within(decide(stored.blocks(audio), model.layout, rules), (0.0, audio.seconds)))
                 estimates[recording.name] = found
                 write_textgrid(Path(f"{stem}.TextGrid"), found, seconds=audio.seconds, tier="predicted")
                 if alien.start >= audio.seconds:

@@ -19,7 +19,7 @@ from soundfold.core.source import source_digest
 from soundfold.inference.manifest import weights_file
 from soundfold.survey.analysis import analyse_file, failure_mark, find_audio, load_once, outcome_name
 from soundfold.survey.folder import PredictFolder
-from soundfold.survey.outputs import Detector, Totals
+from soundfold.survey.outputs import Detector, Totals, warn_if_it_names_anything
 
 
 class Analysis(NamedTuple):
@@ -33,6 +33,7 @@ def predict_files(
 ) -> Totals:
     """Add the recordings under `sources` to the folder `out`. Gives their totals."""
     audio, outcomes, detector = analyse_files(bundle, sources, out, cores=cores)
+    warn_if_it_names_anything(load_once(bundle).manifest.kind, detector.classes)
     with open(out / STORE_NAME / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # sites may be analysed side by side
         folder = PredictFolder(out, detector)

@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from soundfold.config.task import LabelFormat
+from soundfold.core.kinds import Kind
 from soundfold.core.layout import DETECTIONS, SUMMARY
+from soundfold.core.progress import log
+from soundfold.data.labels import means_nothing
 from soundfold.io.annotations.lists import write_audacity
 from soundfold.io.annotations.raven import write_raven
 from soundfold.io.annotations.textgrid import write_textgrid
@@ -63,6 +66,15 @@ class Totals(NamedTuple):
     def __str__(self) -> str:
         failed = f" {len(self.problems)} file(s) could not be analysed, or only in part." if self.problems else ""
         return f"{self.detections:,} detection(s) in {self.files:,} file(s), {self.hours:.2f} hours.{failed}"
+
+
+def warn_if_it_names_anything(kind: Kind, classes: Sequence[str]) -> None:
+    """Say so if a model of clips has no class for all the rest."""
+    if kind.has_one_label and not any(map(means_nothing, classes)):
+        log.info(
+            "note: this model of clips has no background class, so it names one of its classes for anything, even "
+            "silence. To let it find nothing, train with a class 'background', or with kind: tags."
+        )
 
 
 def distinct_stems(names: Sequence[str]) -> dict[str, str]:

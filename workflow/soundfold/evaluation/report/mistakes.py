@@ -37,7 +37,10 @@ def worst_mistakes(
 ) -> dict[str, list[Mistake]]:
     """Of each sort. Classes take turns, so that one bad class does not fill the page."""
     if kind.detects_events:
-        mistakes = _of_events(recordings, found, classes, scoring)
+        timed = [row for row, each in enumerate(recordings) if not each.weak]
+        mistakes = _of_events([recordings[row] for row in timed], [found[row] for row in timed], classes, scoring)
+    elif kind.has_tags:
+        mistakes = itertools.chain.from_iterable(map(_of_tags, recordings, found))
     else:
         background = kind.background(classes)
         mistakes = (
@@ -51,6 +54,18 @@ def worst_mistakes(
     for mistake in sorted(mistakes, key=lambda mistake: mistake.severity, reverse=True):
         piles[mistake.sort][mistake.reference, mistake.predicted].append(mistake)
     return {sort: worst for sort, own in piles.items() if (worst := in_turns(own.values(), count))}
+
+
+def _of_tags(recording: Recording, found: Sequence[Found]) -> Iterator[Mistake]:
+    """A miss is the plainer, the fewer other tags its file has."""
+    tags = {event.label for event in reviewed_events(recording.events, recording)}
+    surest = {each[2]: each for each in sorted(found, key=lambda each: each[3])}
+    for label in sorted(tags - surest.keys()):
+        yield Mistake(MISS, recording, recording.reviewed[0], label, "", None, (-len(tags),))
+    for onset, offset, label, confidence in surest.values():
+        if label not in tags:
+            reference = ", ".join(sorted(tags))
+            yield Mistake(FALSE_ALARM, recording, (onset, offset), reference, label, confidence, (confidence,))
 
 
 def _of_labels(recording: Recording, found: Sequence[Found], background: str | None) -> Iterator[Mistake]:

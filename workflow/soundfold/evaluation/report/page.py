@@ -104,7 +104,7 @@ class Page:
     @cached_property
     def tested(self) -> list[Recording]:
         """The recordings that have held-out predictions and a reference."""
-        return [each for each in self.catalogue.recordings if each.fold != TRAIN and each.reviewed]
+        return [each for each in self.catalogue.recordings if each.is_tested]
 
     @property
     def missed_targets(self) -> list[str]:
@@ -126,7 +126,7 @@ class Page:
     def mistakes(self) -> dict[str, list[Mistake]]:
         """Its worst ones of each sort."""
         return worst_mistakes(
-            self.catalogue.kind, self.tested, self.found, self.catalogue.classes, self.scoring, self.settings.mistakes
+            self.scores.kind, self.tested, self.found, self.catalogue.classes, self.scoring, self.settings.mistakes
         )
 
     @cached_property
@@ -140,11 +140,11 @@ class Page:
     def _lengths(self) -> Iterator[Picture]:
         lengths = defaultdict(list)
         for recording in self.catalogue.recordings:
-            for onset, offset, label in recording.events:
+            for onset, offset, label in recording.timed_events:
                 lengths[label].append(offset - onset)
-        yield self._picture(
-            "lengths", charts.length_chart(lengths), f"How long the labelled {self.catalogue.kind.name} are."
-        )
+        if lengths:
+            caption = f"How long the labelled {self.catalogue.kind.name} are."
+            yield self._picture("lengths", charts.length_chart(lengths), caption)
 
     def _breakdowns(self) -> Iterator[Picture]:
         scores = self.scores
@@ -162,7 +162,7 @@ class Page:
     def _curves(self) -> Iterator[Picture]:
         if (rows := self.scores.table("precision_recall.tsv")).empty:
             return
-        by_class, kind, systems = self._by_class, self.catalogue.kind, self.scores.drawn
+        by_class, kind, systems = self._by_class, self.scores.kind, self.scores.drawn
         prefix = kind.metric_prefix
         recall = by_class[prefix + ("accuracy" if kind.exclusive else "recall")]
         precision = by_class[f"{prefix}precision"]
@@ -176,7 +176,7 @@ class Page:
             for label in classes
         }
         stretches = "frames" if kind.exclusive else f"stretches of {self.scoring.segment_seconds:g} s"
-        items = stretches if kind.timed else "clips"
+        items = stretches if kind.timed else "files"
         weakest = f", for the {len(classes)} weakest classes" if len(classes) < len(ranked) else ""
         caption = (
             f"Precision and recall of {items} as the threshold moves{weakest}. A marker shows where each system works."
@@ -198,7 +198,7 @@ class Page:
         rows = {each.name: row for row, each in reversed(list(enumerate(self.tested)))}
         names = NameIndex(rows)
         asked = [rows[name] for typed in self.settings.files if (name := names.find(typed, "report.files"))]
-        busiest = sorted(rows.values(), key=lambda row: (-len(self.tested[row].events), row))
+        busiest = sorted(rows.values(), key=lambda row: (self.tested[row].weak, -len(self.tested[row].events), row))
         for count, row in enumerate(asked or busiest[:: max(1, len(busiest) // (TIMELINES + 1))][:TIMELINES], 1):
             recording = self.tested[row]
             parts = self.systems[self.examined].scores[recording.fold]
@@ -212,7 +212,7 @@ class Page:
 
 def _view(recording: Recording) -> View:
     """From the first reviewed moment, for at most a minute or as many events as can be told apart."""
-    start, events = recording.reviewed[0][0], recording.events
+    start, events = recording.reviewed[0][0], recording.timed_events
     start = max(start, events[0].onset - 10) if events else start
     crowded = events[EVENTS_IN_A_TIMELINE].onset if len(events) > EVENTS_IN_A_TIMELINE else math.inf
     end = min(recording.reviewed[-1][1], start + 60, max(crowded, start + 0.1))

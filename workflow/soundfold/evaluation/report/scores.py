@@ -23,6 +23,8 @@ TITLES = {
     "segment_error_rate": "Segment error rate",
     "segment_f1": "Segment F",
     "frame_f1": "Frame F",
+    "presence_f1": "Presence F",
+    "roc_auc": "ROC area",
     "psds1": "PSDS 1",
     "psds2": "PSDS 2",
 }
@@ -62,7 +64,7 @@ def lower_is_better(metric: str) -> bool:
 class Scores:
     def __init__(self, folder: Path, kind: Kind, scoring: Scoring, unlisted: Collection[str] = ()) -> None:
         """The `unlisted` systems are only members of others, and are ranked behind those."""
-        self.folder, self.headline = folder, kind.headline.format(scoring.headline)
+        self.folder, self.kind, self.headline = folder, kind, kind.headline.format(scoring.headline)
         table = self.table("metrics.tsv")
         self.overall: dict[str, dict[str, Value]] = defaultdict(dict)
         for row in table.itertuples():

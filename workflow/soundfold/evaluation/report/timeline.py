@@ -35,14 +35,16 @@ def timeline(
     audio = recording.audio
     samples = read_span(audio.path, view.start, view.end, rate=audio.rate, channel=audio.channel)
     lanes = (
-        {"Reference": recording.events, "Predicted": detections} if recording.reviewed else {"Predicted": detections}
+        {"Tags" if recording.weak else "Reference": recording.events, "Predicted": detections}
+        if recording.reviewed
+        else {"Predicted": detections}
     )
     lanes = {
         name: [each for each in events if each.offset >= view.start and each.onset <= view.end]
         for name, events in lanes.items()
     }
     colours = _colours(layout, [event for events in lanes.values() for event in events])
-    lane_height = 0.12 + 0.13 * (len(colours) if layout.kind.detects_events else 1)
+    lane_height = 0.12 + 0.13 * (1 if layout.kind.exclusive else len(colours))
     heights = [0.7, 1.9, *[lane_height] * len(lanes), 1.0]
 
     figure = Figure((7.2, sum(heights) + 1.0), layout="constrained")
@@ -56,7 +58,7 @@ def timeline(
         ylabel="Frequency (kHz)", ylim=(max(low, view.low_hz) / 1000, min(high, max(view.high_hz, low + 1)) / 1000)
     )
     for axes, (name, events) in zip(strips, lanes.items(), strict=True):
-        _strip(axes, name, events, colours, stacked=layout.kind.detects_events)
+        _strip(axes, name, events, colours, stacked=not layout.kind.exclusive)
     for start, stop in without([view[:2]], recording.reviewed) if recording.reviewed else ():
         strips[0].axvspan(start, stop, facecolor="none", edgecolor=GREY, hatch="///", linewidth=0)
     _curves(output, layout, scores, view, colours)

@@ -16,7 +16,8 @@ FILE_HEADINGS = (
 )  # fmt: skip
 LABEL_HEADINGS = (
     "label", "event label", "scene label", "annotation", "species", "category", "class", "event", "singer",
-    "call type", "common name", "tag", "labels", "primary label", "class name", "choice",
+    "call type", "common name", "tag", "labels", "primary label", "class name", "choice", "tags", "event labels",
+    "positive labels",
 )  # fmt: skip
 CONFIDENCE_HEADINGS = ("confidence", "score", "probability", "det prob")
 NO_LABELS = "(none)"  # as a label column: for tables of spans
@@ -88,10 +89,10 @@ def likely_labels(table: Table, *used: int | None) -> list[int]:
     return list(filter(is_likely, table.others(*used)))
 
 
-def check_labels(table: Table, column: int, *used: int | None) -> None:
-    """Refuse a column that was taken for the labels, and holds times, scores, JSON or only NA."""
+def check_labels(table: Table, column: int, *used: int | None, lists: bool = False) -> None:
+    """Refuse a column that was taken for the labels, and holds times, scores, only NA, or JSON other than `lists`."""
     labels = set(table.values(column)) - {""}
-    odd = sorted(label for label in labels if NO_LABEL.fullmatch(label[:200]))
+    odd = sorted(label for label in labels if NO_LABEL.fullmatch(label[:200]) and not (lists and is_list(label)))
     if 2 * len(odd) > len(labels) or (labels and labels <= set(MISSING)):
         likely = table.names(likely_labels(table, column, *used))
         raise InputError(
@@ -99,6 +100,12 @@ def check_labels(table: Table, column: int, *used: int | None) -> None:
             f"which are hardly classes. Name the labels' column in data.label_column (--label-column), by heading or "
             f"position.{f' Likely: {likely}.' if likely else ''}"
         )
+
+
+def is_list(cell: str) -> bool:
+    """Whether it is a list of texts, as Python or JSON writes one."""
+    inside = cell[1:-1].strip()
+    return cell[:1] + cell[-1:] == "[]" and inside[:1] in "'\"" and inside[-1:] in "'\""
 
 
 def marks_of(

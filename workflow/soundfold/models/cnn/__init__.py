@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from soundfold.config.base import Amount, Count, Positive, Share
-from soundfold.core.kinds import Kind
+from soundfold.core.kinds import EVENTS, Kind
 from soundfold.core.machine import Cost
 from soundfold.features.extractor import Extractor
 from soundfold.io.graphs import onnx_function
@@ -17,6 +17,7 @@ from soundfold.models.training_set import TrainingSet
 
 STRIDE = 4  # frames for each step of the network's upper layers
 LARGEST_CONTRAST = 6
+SHORT_DILATIONS = (1, 2)
 
 
 class Cnn(Learner):
@@ -57,7 +58,14 @@ class Cnn(Learner):
     def fit(self, training: TrainingSet, validation: TrainingSet, kind: Kind) -> Weights:
         from soundfold.models.cnn.network import train_network
 
-        return train_network(training, self, kind)
+        return train_network(training, self, kind, self.dilations)
+
+    def fit_to_tags(self, training: TrainingSet) -> Weights:
+        """With a short reach, so that it has to answer where the sound is."""
+        from soundfold.models.cnn.network import train_network
+
+        brief = self.model_copy(update={"steps": -(-self.steps_for(len(training.labelled)) // 2)})
+        return train_network(training._replace(unlabelled=None), brief, EVENTS, SHORT_DILATIONS)
 
     def scorer(self, model: Fitted) -> Scorer:
         network, facts = onnx_function(model.weights.arrays["onnx"]), model.weights.facts

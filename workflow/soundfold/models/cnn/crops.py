@@ -6,7 +6,7 @@ import numpy as np
 
 from soundfold.core.kinds import Kind
 from soundfold.models.cnn import Cnn, channels
-from soundfold.models.targets import LIKELY_OFF, UNKNOWN
+from soundfold.models.targets import LIKELY_OFF, SOMEWHERE, UNKNOWN, claimed
 from soundfold.models.training_set import TrainingSet
 
 NEPERS_IN_A_DB = float(np.log(10) / 20)
@@ -23,9 +23,9 @@ class Crops:
         self.rng, self.bands = np.random.default_rng(settings.seed), data.frames.shape[1] // 2
         self.targets = _with_repeats_parted(data.targets) if not kind.exclusive else data.targets
         self.rows = data.labelled
-        self.quiet = self.rows[~(data.targets[self.rows] == 1).any(axis=1)]
+        self.quiet = self.rows[~claimed(data.targets[self.rows]).any(axis=1)]
         self.unlabelled = Crops(data.unlabelled, settings, kind) if data.unlabelled else None
-        self.class_rows = [rows for column in self.targets.T if len(rows := np.flatnonzero(column == 1))]
+        self.class_rows = [rows for column in self.targets.T if len(rows := np.flatnonzero(claimed(column)))]
         # A crop is mixed only with one that was reviewed for the same classes, or too little would stay known.
         alike = defaultdict(list)
         for index, (start, stop) in enumerate(data.stretches):
@@ -75,7 +75,7 @@ class Crops:
         Some of those between events are changed beyond recognition, to stand for the backgrounds that training lacks.
         """
         settings, count, bands = self.settings, len(centres), self.bands
-        between = (self.data.targets[centres] != 1).all(axis=1) & self.kind.detects_events
+        between = ~claimed(self.data.targets[centres]).any(axis=1) & self.kind.detects_events
         strange = between & (self.rng.random(count) < settings.strange_backgrounds)
         bounds = np.column_stack([centres, self.data.stretches[self._stretch_of(centres)]])
         bounds[strange] = np.searchsorted(self.quiet, bounds[strange])  # these pass over the events
@@ -114,12 +114,12 @@ class Crops:
         # Events are matched by their backgrounds, so that those of both crops stay audible.
         level = np.s_[..., self.bands :] if not self.kind.exclusive else np.s_[..., : self.bands]
         own, other = (np.sqrt(each[level]).mean(axis=(1, 2), keepdims=True) ** 2 for each in (power, other_power))
-        ratio = 10 ** ((self._spread(6, len(frames), 1, 1) - (3 if not self.kind.timed else 6)) / 10)
+        ratio = 10 ** ((self._spread(6, len(frames), 1, 1) - (3 if self.kind.has_one_label else 6)) / 10)
         mixed = np.log(power + other_power * (ratio * own / other)) / 2
         unknown = (targets == UNKNOWN) | (other_targets == UNKNOWN)
         if not self.kind.exclusive:
-            joined = np.maximum(targets, other_targets)
-            return mixed, np.where(joined == 1, 1, np.where(unknown, UNKNOWN, np.minimum(targets, other_targets)))
+            lower, on = np.minimum(targets, other_targets), np.maximum(targets, other_targets) == 1
+            return mixed, np.where(on, 1, np.where(unknown & (lower != SOMEWHERE), UNKNOWN, lower))
         share = np.sqrt(ratio) / (1 + np.sqrt(ratio))
         if self.kind.has_background:  # the background is under everything, so it claims no share
             share = np.where(targets[..., :1] == 1, 1, np.where(other_targets[..., :1] == 1, 0, share))

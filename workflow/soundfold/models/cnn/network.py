@@ -1,5 +1,7 @@
 """The convolutional network's layers, and its training."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from soundfold.core.errors import InputError
@@ -11,16 +13,18 @@ from soundfold.models.cnn.muon import Muon
 from soundfold.models.learner import Weights
 from soundfold.models.networks.backend import frame_totals, keras, onnx_bytes, tf
 from soundfold.models.scorer import outputs_for
-from soundfold.models.targets import LIKELY_OFF
+from soundfold.models.targets import LIKELY_OFF, SOMEWHERE
 from soundfold.models.training_set import TrainingSet
 
 STRIDES = ((2, 2), (1, 2), (2, 2), (1, 2))  # in time and frequency
 WARM_UP_SHARE = 0.08
 POINTS_IN_HISTORY = 40
 LARGEST_CORRECTION = 1.5
+TAG_FRAMES = 12  # averaged before a crop is pooled, so that a single frame cannot carry a tag
+FIRST_SHARPNESS, LAST_SHARPNESS, SHARPENING_SHARE = 0.1, 2.0, 0.6
 
 
-def build(settings: Cnn, bands: int, outputs: int) -> keras.Model:
+def build(settings: Cnn, bands: int, outputs: int, dilations: Sequence[int]) -> keras.Model:
     """From [frames, bands, 2] to logits of [frames, outputs]."""
     layers = keras.layers
 
@@ -33,18 +37,19 @@ def build(settings: Cnn, bands: int, outputs: int) -> keras.Model:
     values = layers.Reshape((-1, values.shape[2] * values.shape[3]))(values)
     size = 6 * settings.width
     values = normalised(layers.Dense(size, use_bias=False)(layers.Dropout(settings.dropout)(values)))
-    for dilation in settings.dilations:
+    for dilation in dilations:
         values += normalised(layers.Conv1D(size, 3, padding="same", dilation_rate=dilation, use_bias=False)(values))
     # Each step gives the logits of all the frames that it covers, which keeps boundaries sharp.
     logits = layers.Dense(STRIDE * outputs, kernel_initializer="zeros")(layers.Dropout(settings.dropout)(values))
     return keras.Model(inputs, layers.Reshape((-1, outputs))(logits))
 
 
-def train_network(training: TrainingSet, settings: Cnn, kind: Kind) -> Weights:
+def train_network(training: TrainingSet, settings: Cnn, kind: Kind, dilations: Sequence[int]) -> Weights:
     """Train a new network on random crops, and give it as an ONNX graph."""
     keras.utils.set_random_seed(settings.seed)
     crops, steps = Crops(training, settings, kind), settings.steps_for(len(training.labelled))
-    network = build(settings, crops.bands, outputs_for(training.targets.shape[1], kind))
+    network = build(settings, crops.bands, outputs_for(training.targets.shape[1], kind), dilations)
+    tagged = (training.targets == SOMEWHERE).any()
     warm_up = max(1, round(WARM_UP_SHARE * steps))
     rate = keras.optimizers.schedules.CosineDecay(
         0.0, max(1, steps - warm_up), warmup_target=settings.learning_rate, warmup_steps=warm_up
@@ -59,7 +64,8 @@ def train_network(training: TrainingSet, settings: Cnn, kind: Kind) -> Weights:
     @tf.function
     def step(inputs: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         with tf.GradientTape() as tape:
-            loss = _loss(network(inputs, training=True), targets, kind)
+            logits, done = network(inputs, training=True), tf.cast(adam.iterations, tf.float32) / steps
+            loss = _tag_loss(logits, targets, done) if tagged else _loss(logits, targets, kind)
         of_kernels, of_others = tape.gradient(loss, (kernels, others))
         muon.apply(of_kernels, adam.learning_rate)
         adam.apply(of_others)
@@ -76,8 +82,9 @@ def train_network(training: TrainingSet, settings: Cnn, kind: Kind) -> Weights:
         variables[-1].assign_sub(np.tile(_overstatement(shown, _on_and_off(training.targets)), STRIDE))
     parts = np.array_split(np.arange(steps), min(steps, POINTS_IN_HISTORY))
     history = [{"step": int(part[-1]) + 1, "loss": float(losses[part].mean())} for part in parts]
-    reach = max(settings.crop_frames, STRIDE * (sum(settings.dilations) + len(STRIDES) + 1))
-    facts = {"reach": reach, "step": STRIDE, "crop": settings.crop_frames, "log": not kind.timed, "history": history}
+    reach = max(settings.crop_frames, STRIDE * (sum(dilations) + len(STRIDES) + 1))
+    log = kind.has_one_label
+    facts = {"reach": reach, "step": STRIDE, "crop": settings.crop_frames, "log": log, "history": history}
     return Weights("cnn", {"onnx": onnx_bytes(network)}, facts)
 
 
@@ -92,8 +99,24 @@ def _overstatement(shown: np.ndarray, natural: np.ndarray) -> np.ndarray:
     return np.clip(shown_odds - natural_odds, 0, LARGEST_CORRECTION).astype(np.float32)
 
 
+def _tag_loss(logits: tf.Tensor, targets: tf.Tensor, done: tf.Tensor) -> tf.Tensor:
+    """On whether each crop holds each class. Its frames are pooled by their mean at first, and later by their peaks.
+
+    Pooled by the peaks from the start, the network settles on whatever stands out, such as a crop's edge.
+    """
+    sharpness = FIRST_SHARPNESS * (LAST_SHARPNESS / FIRST_SHARPNESS) ** tf.minimum(1.0, done / SHARPENING_SHARE)
+    claims = (targets == 1) | (targets == SOMEWHERE)
+    holds = tf.reduce_any(claims, axis=1)
+    counted = tf.where(holds[:, None], claims, targets == 0)
+    frames = tf.reduce_sum(tf.cast(counted, tf.float32), axis=1)
+    sharpened = tf.where(counted, sharpness * tf.nn.avg_pool1d(logits, TAG_FRAMES, 1, "SAME"), -1e3)
+    pooled = (tf.reduce_logsumexp(sharpened, axis=1) - tf.math.log(tf.maximum(frames, 1.0))) / sharpness
+    loss, _, count = frame_totals(pooled, tf.where(frames > 0, tf.cast(holds, tf.float32), -1.0), exclusive=False)
+    return loss / tf.maximum(count, 1.0)
+
+
 def _loss(logits: tf.Tensor, targets: tf.Tensor, kind: Kind) -> tf.Tensor:
-    if not kind.timed:  # a clip's label need not hold in every frame, only on the whole
+    if kind.has_one_label:  # a clip's label need not hold in every frame, only on the whole
         known = tf.cast(targets[..., :1] >= 0, tf.float32)
         share = known / tf.maximum(tf.reduce_sum(known, axis=1, keepdims=True), 1.0)
         logits, targets = (tf.reduce_sum(share * values, axis=1) for values in (logits, targets))

@@ -16,6 +16,7 @@ from soundfold.inference.decisions import Rules
 from soundfold.inference.lowest_rate import lowest_rate
 from soundfold.inference.manifest import Manifest, Member, weights_file, write_manifest
 from soundfold.inference.weighing import Choice
+from soundfold.inference.windows import usual_window
 from soundfold.io.tables import as_events, read_own_table
 from soundfold.models.learner import Fitted
 from soundfold.models.systems import Ensemble, System
@@ -56,7 +57,10 @@ class PackBundle(Stage):
                         part = part._replace(filters=features.filters())
                     part.save(folder / weights_file(len(facts)))
                     facts.append(part.weights.facts)
-            write_manifest(folder, manifest := self._manifest(mix, facts))
+            window = None if self.kind.timed else usual_window(self.kind, recordings)
+            write_manifest(
+                folder, manifest := self._manifest(mix, facts, self.system.decision.window_seconds or window)
+            )
             bundle = Bundle(folder)
             rate = lowest_rate(
                 lambda samples: as_events(bundle.predict(samples)), bundle.extractors, self.classes, recordings
@@ -71,7 +75,7 @@ class PackBundle(Stage):
         extractors = [member.features for member in self.members.values()]
         return Cost(300 + sum(each.memory_mb for each in extractors), 4 + sum(1000 / each.speed for each in extractors))
 
-    def _manifest(self, mix: dict[str, float], facts: list[dict[str, Any]]) -> Manifest:
+    def _manifest(self, mix: dict[str, float], facts: list[dict[str, Any]], window: float | None) -> Manifest:
         rules = Rules(self.system.decision, Path(self.tuned) if self.tuned else None)
         if unproven := rules.unproven():
             log.info(f"the target could not be shown to hold for {some(unproven, 12)}, which were made stricter")
@@ -85,7 +89,7 @@ class PackBundle(Stage):
             system=self.system,
             members=members if self.weights else {},
             licences=licences(member.system.features for member in members.values()),
-            decisions=dict(zip(self.classes, rules.by_class(self.classes), strict=True)),
+            decisions=dict(zip(self.classes, rules.by_class(self.classes, window), strict=True)),
             target_unproven=tuple(unproven),
             parts=len(facts),
             trained_on={"parts": [own["trained_on"] for own in facts]},

@@ -18,7 +18,7 @@ from soundfold.core.errors import InputError, some
 from soundfold.core.files import atomic, read_json, write_text
 from soundfold.core.machine import Cost, gc_paused, versions
 from soundfold.core.progress import log, progress
-from soundfold.core.recordings import TRAIN, Catalogue, Recording, reviewed_events
+from soundfold.core.recordings import Catalogue, Recording, reviewed_events, scored_as
 from soundfold.evaluation.measures import BASELINE, HeldOut, largest_class_measure
 from soundfold.evaluation.protocols import compare_protocols
 from soundfold.inference.decisions import Detection, Rules, decide, within
@@ -27,7 +27,6 @@ from soundfold.io.tables import read_own_table, write_predictions
 from soundfold.metrics.bootstrap import FEWEST_GROUPS
 from soundfold.models.scores import ScoreFile, open_scores
 from soundfold.models.systems import System
-from soundfold.models.targets import reviewed_frames
 from soundfold.pipeline.rows import Classes, Selection
 from soundfold.pipeline.stage import Product, Stage
 
@@ -114,7 +113,7 @@ class Evaluate(JudgesSystems):
     def run(self, output: Path) -> None:
         from soundfold.evaluation.tables import Run, metric_tables, missed_targets, run_of, write_metric_tables
 
-        tested = [each for each in self.recordings.read() if each.fold != TRAIN and each.reviewed]
+        tested = [each for each in self.recordings.read() if each.is_tested]
         folds, groups = [each.fold for each in tested], [each.group for each in tested]
         systems = self.held_out() if tested else {}
         runs = {name: run_of(own, self.kind, tested, self.classes, self.scoring) for name, own in systems.items()}
@@ -198,10 +197,12 @@ class WriteReport(JudgesSystems):
         from soundfold.evaluation.report.page import Page
         from soundfold.evaluation.report.scores import Scores
 
-        scores = Scores(Path(self.metrics), self.kind, self.scoring, self.unlisted)
+        recordings = self.recordings.read()
+        tested = [each for each in recordings if each.is_tested]
+        scores = Scores(Path(self.metrics), scored_as(self.kind, tested), self.scoring, self.unlisted)
         if not scores.drawn:
             raise InputError("The held-out recordings have no references, so there is nothing to report.")
-        catalogue = Catalogue(self.dataset, self.kind, self.classes, self.recordings.read(), self.notices, self.caveats)
+        catalogue = Catalogue(self.dataset, self.kind, self.classes, recordings, self.notices, self.caveats)
         provenance = {
             "settings": yaml.safe_dump(
                 self.settings, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100
@@ -236,9 +237,7 @@ def _rules(configured: Decision, tuned: Mapping[str, Product], fold: str) -> Rul
 def _detections(recording: Recording, stored: ScoreFile, rules: Sequence[Decision]) -> list[Detection]:
     blocks, whole = stored.blocks(recording.audio), (0.0, recording.audio.seconds)
     if not stored.layout.kind.timed and recording.reviewed != (whole,):
-        values = stored.whole(recording.audio)
-        unmasked = reviewed_frames(recording, stored.layout.clock, len(values))
-        blocks = iter([values[unmasked] if unmasked.any() else values])
+        blocks = iter([stored.reviewed(recording)])
     detections = within(decide(blocks, stored.layout, rules), recording.block or whole)
     return [detection for detection in detections if recording.reviewed_for(detection.label)]
 

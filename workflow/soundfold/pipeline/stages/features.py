@@ -11,7 +11,7 @@ from soundfold.config.base import NamedKind
 from soundfold.core.files import atomic, link_or_copy
 from soundfold.core.layout import feature_file
 from soundfold.core.machine import Cost
-from soundfold.core.recordings import Audio
+from soundfold.core.recordings import Audio, Recording
 from soundfold.data.sources.mixtures.recipes import render
 from soundfold.features.store import FILTERS, FeatureStore
 from soundfold.features.types import AnyExtractor
@@ -116,13 +116,17 @@ class ExportData(Stage):
                 if kind.timed and kind.exclusive:
                     write_textgrid(path.with_suffix(".TextGrid"), recording.events, seconds=recording.audio.seconds)
             files = (
-                (each.name, "" if kind.timed else each.label, each.group, each.fold, ";".join(each.classes or ()))
+                (each.name, "" if kind.timed else _labels(each), each.group, each.fold, ";".join(each.classes or ()))
                 for each in recordings
             )
             write_table(folder / "files.tsv", ("file", "label", "group", "fold", "classes"), files)
             if kind.detects_events:
                 events = ((each.name, *event) for each in recordings for event in each.events or [("", "", "")])
                 write_table(folder / "events.tsv", ("file", "onset", "offset", "label"), events)
+
+
+def _labels(recording: Recording) -> str:
+    return ";".join(event.label for event in recording.events)
 
 
 def _write_rendered(audio: Audio) -> None:

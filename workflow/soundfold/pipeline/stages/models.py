@@ -19,6 +19,7 @@ from soundfold.models.scores import ScoreLayout, open_scores, write_scores
 from soundfold.models.training_set import Loader
 from soundfold.models.types import AnyLearner
 from soundfold.models.validation import split_validation
+from soundfold.models.weak_labels import with_tags_placed
 from soundfold.pipeline.rows import Classes, Selection
 from soundfold.pipeline.stage import Product, Stage
 from soundfold.pipeline.stages.features import ReadsFeatures
@@ -57,7 +58,8 @@ class Train(ReadsFeatures):
             training = training._replace(
                 unlabelled=loader.load(others, margin=learner.margin, megabytes=megabytes, seed=learner.seed)
             )
-        weights = learner.fit(training, validation, self.kind)
+        placed = with_tags_placed(learner, training, validation, self.classes, self.extractor.clock)
+        weights = learner.fit(*placed, self.kind)
         hours = [sum(length(each.reviewed) for each in subset) / 3600 for subset in subsets]
         trained_on = {
             "files": len({each.audio.digest for each in subsets[0]}),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from soundfold.core.recordings import Recording
 from soundfold.features.store import FeatureStore
 from soundfold.features.types import AnyExtractor
 from soundfold.inference.decisions import write_rules
-from soundfold.inference.tuning import Scored, tune_events, tune_segments
+from soundfold.inference.tuning import Scored, tune_events, tune_segments, tune_tags
 from soundfold.inference.weighing import Choice, weigh
 from soundfold.models.learner import Fitted
 from soundfold.models.mix import mixed, mixed_layout
@@ -120,7 +121,8 @@ class Tune(Chooses):
             write_rules(output, dict.fromkeys(self.classes, rule), [])
         else:
             layout = mixed_layout({name: layout for name, (_, layout) in members.items()})
-            write_rules(output, *tune_events(recordings, scored, layout, self.decision, self.tuning, self.scoring))
+            tune = partial(tune_events, recordings) if self.kind.timed else tune_tags
+            write_rules(output, *tune(scored, layout, self.decision, self.tuning, self.scoring))
 
 
 def _by_recording(scored: dict[str, list[Scored]]) -> list[dict[str, Scored]]:

@@ -36,6 +36,12 @@ def demo_recordings(task: Task) -> list[Recording]:
             files=5, seconds=20, presence=1, events_per_file=(5, 9), ebr_db=(0, 6, 12), per_class=False, folds=folds
         )
         return draw_mixtures(_events(STREET_EVENTS, 32), _backgrounds(40, mixing.seconds, busy=False), mixing)
+    if task.preset == "tagging":
+        folds = task.folds.count or 3
+        mixing = Mixing(
+            files=30, seconds=6, presence=0.9, events_per_file=(1, 3), ebr_db=(0, 6, 12), per_class=False, folds=folds
+        )
+        return draw_mixtures(_events(STREET_EVENTS, 48), _backgrounds(60, mixing.seconds, busy=False), mixing)
     return list(_songs(task.data.foreground if task.data.labels == "any" else None))
 
 

@@ -2,17 +2,18 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from soundfold.config.task import Task
 from soundfold.core.errors import Findings, InputError
+from soundfold.core.kinds import Kind
 from soundfold.core.recordings import Event, Recording
-from soundfold.core.spans import parts_inside, union, without
+from soundfold.core.spans import Span, length, parts_inside, union, without
 from soundfold.data.sources.folder.contents import Folder
 from soundfold.data.sources.folder.file_table import Entry, group_of
 from soundfold.data.sources.folder.labelling import without_guesses
-from soundfold.data.sources.folder.recordings import checked_span
+from soundfold.data.sources.folder.recordings import OVERRUN_SECONDS, checked_span
 from soundfold.io.annotations import read_annotation
 from soundfold.io.identity import identify
 from soundfold.io.listing import as_text
@@ -74,6 +75,22 @@ def _owners(task: Task, findings: Findings) -> Iterator[tuple[Path, str, str]]:
             yield labels, as_text(path.relative_to(home).as_posix()), str(path)
 
 
+def _relabelled(recording: Recording, spans: Sequence[Span], labels: set[str], kind: Kind, path: Path) -> Recording:
+    """A clip's label or a file's tags, heard in `spans`. Those that it had stay, unless all of it was heard again."""
+    whole = (0.0, recording.audio.seconds)
+    if length(spans) > whole[1] - OVERRUN_SECONDS:
+        spans = [whole]
+    elif length(without(recording.reviewed, spans)) > OVERRUN_SECONDS:
+        labels, spans = labels | {event.label for event in recording.events}, [*spans, *recording.reviewed]
+    if kind.exclusive and len(labels) != 1:
+        raise InputError(
+            f"{path}: a clip needs exactly one label beside {REVIEWED}, the same in all its windows. Delete the "
+            "spans of the others, or use kind: tags."
+        )
+    events = tuple(Event(*whole, label) for label in sorted(labels))
+    return recording._replace(events=events, reviewed=union(spans), weak=kind.has_tags)
+
+
 def _corrected(recording: Recording, path: Path, task: Task, findings: Findings) -> Recording:
     marks = read_annotation(path).marks
     if blank := [mark.place for mark in marks if not mark.label]:
@@ -89,10 +106,9 @@ def _corrected(recording: Recording, path: Path, task: Task, findings: Findings)
             f"{path}: {len(events) - len(inside)} event(s) lie outside every {REVIEWED} span, and are not used."
         )
     if not task.kind.timed:
-        if len({event.label for event in inside}) != 1:
-            raise InputError(f"{path}: a clip needs exactly one label beside {REVIEWED}.")
-        whole = (0.0, recording.audio.seconds)
-        return recording._replace(events=(Event(*whole, inside[0].label),), reviewed=(whole,))
+        return _relabelled(recording, spans, {event.label for event in inside}, task.kind, path)
+    if recording.weak:  # a file has either tags or times
+        recording = recording._replace(events=(), reviewed=(), weak=False)
     # An event that the reviewer stretched past its span's end was heard whole.
     spans = union([*spans, *(event[:2] for event in inside)])
     elsewhere = without([(0.0, recording.audio.seconds)], spans)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from soundfold.config.task import Data
 from soundfold.core.errors import Findings, InputError, some
+from soundfold.core.kinds import Kind
 from soundfold.core.recordings import TEST, TRAIN
 from soundfold.data.labels import FULL_WIDTH
 from soundfold.data.sources.folder.contents import Folder
@@ -24,6 +25,7 @@ from soundfold.io.clip_tables import (
 )
 from soundfold.io.listing import composed
 from soundfold.io.sheets import TABLE_SUFFIXES, Sheet
+from soundfold.io.times import is_time
 
 VALIDATION = "validation"
 SPLITS = {
@@ -35,28 +37,39 @@ SPLITS = {
 
 class Entry(NamedTuple):
     place: str
-    label: str = ""
+    labels: tuple[str, ...] = ()  # only tags come several to a file
     group: str = ""
     fold: str = ""
     classes: tuple[str, ...] | None = None
     is_source: bool = False  # whether its group is a source recording in a published set, whose folds may part it
 
+    @property
+    def label(self) -> str:
+        """Its one label, or a blank."""
+        return self.labels[0] if self.labels else ""
 
-def find_file_table(folder: Folder, data: Data, *, for_clips: bool) -> FileTable | None:
-    """Clips may also be listed under another name, as in ESC-50's meta/esc50.csv."""
+
+def takes_tags(kind: Kind, data: Data) -> bool:
+    """Whether a file's label says that those classes are somewhere in it."""
+    return kind.has_tags or (kind.detects_events and data.labels == "text")
+
+
+def find_file_table(folder: Folder, data: Data, kind: Kind) -> FileTable | None:
+    """Clips and tags may also be listed under another name, as in ESC-50's meta/esc50.csv."""
+    tags = takes_tags(kind, data)
     if named := data.files or folder.table("files"):
-        if found := read_file_table(sheet := Sheet(named), data, folder.holds):
+        if found := read_file_table(sheet := Sheet(named), data, folder.holds, tags=tags):
             return found
         raise InputError(
             f"{named}: has no column of files. Name it in data.file_column (--file-column). Its headings are "
             f"{some(map(repr, sheet.likely_headings), 12)[:400]}."
         )
     tables = []
-    for path in folder.label_files.values() if for_clips else ():
+    for path in folder.label_files.values() if not kind.timed else ():
         if path.suffix.lower() in TABLE_SUFFIXES and not (data.corrections and path.is_relative_to(data.corrections)):
             with contextlib.suppress(InputError):  # `unexplained` comes back to it
-                tables.append(read_file_table(Sheet(path), data, folder.holds))
-    labelled = [each for each in tables if each and each.label is not None]
+                tables.append(read_file_table(Sheet(path), data, folder.holds, tags=tags))
+    labelled = [each for each in tables if each and each.label_columns]
     if len(labelled) > 1:
         raise InputError(
             f"{some(str(each.table.path) for each in labelled)}: several tables give files a label. Choose one in "
@@ -94,18 +107,17 @@ def unexplained(folder: Folder, data: Data, table: Path | None) -> list[str]:
     return problems
 
 
-def entries_of(found: FileTable, folder: Folder, data: Data, findings: Findings) -> dict[str, Entry]:
-    """The entries of a files table, by recording."""
-    table, file, label = found
+def entries_of(found: FileTable, folder: Folder, data: Data, findings: Findings, *, tags: bool) -> dict[str, Entry]:
+    """The entries of a files table, by recording. For `tags`, a file may have a row for each."""
+    table, file, label, *_ = found
     group = table.chosen(data.group_column, (*GROUP_HEADINGS, *SOURCE_HEADINGS))
     fold, classes = table.chosen(data.fold_column, FOLD_HEADINGS), table.find(["classes"])
     if label is not None and not data.label_column:
-        check_labels(table, label, file, group, fold)
-    if unused := table.others(file, label, group, fold, classes):
+        check_labels(table, label, file, group, fold, lists=tags)
+    if unused := table.others(file, *found.label_columns, group, fold, classes):
         findings.notices.append(f"{table.path}: these columns are not used: {table.names(unused)}.")
-    findings.accounts.append(
-        f"1 read as: table of files{'' if label is None else f', labels in {table.names([label])}'}"
-    )
+    where = f", labels in {table.names(found.label_columns)}" if found.label_columns else ""
+    findings.accounts.append(f"1 read as: table of files{where}")
     for what, column in (("group", group), ("fold", fold)):
         if any(cells := table.values(column)):  # half a column is more likely a slip, or merged cells, than a wish
             empty = (place for place, cell in zip(table.places, cells, strict=True) if not cell)
@@ -116,18 +128,24 @@ def entries_of(found: FileTable, folder: Folder, data: Data, findings: Findings)
     groups, folds = (_spelt_alike(table.values(column)) for column in (group, fold))
     split = as_split(map(fold_name, set(folds)))
     entries, rows = dict[str, Entry](), dict[str, list[str]]()
-    columns = found.files, table.values(label), groups, folds, table.values(classes)
-    for place, (_, row), typed, text, own_group, own_fold, listed in zip(
+    columns = found.files, found.labels(), groups, folds, table.values(classes)
+    for place, (_, row), typed, (labels, known), own_group, own_fold, listed in zip(
         table.places, table.rows, *columns, strict=True
     ):
         with findings.collecting():
             name, reviewed = folder.resolve(typed, place), tuple(filter(None, map(str.strip, listed.split(";"))))
-            entry = Entry(place, text, own_group, split[fold_name(own_fold)], reviewed or None, is_source)
-            first = rows.setdefault(name, row)
-            if entries.setdefault(name, entry)[1:] != entry[1:] or any(first[each] != row[each] for each in unused):
+            entry = Entry(place, labels, own_group, split[fold_name(own_fold)], reviewed or known, is_source)
+            if (first := rows.setdefault(name, row)) is row:
+                entries[name] = entry
+                continue
+            differing = [row[each] for each in unused if first[each] != row[each]]
+            if tags and not found.by_class and entries[name][2:] == entry[2:] and not any(map(is_time, differing)):
+                entries[name] = entries[name]._replace(labels=tuple(dict.fromkeys(entries[name].labels + labels)))
+            elif differing or entries[name][1:] != entry[1:]:
                 raise InputError(
                     f"{place}: '{name}' is also listed, differently, in {entries[name].place}. Keep one row. If the "
                     "rows are events, name their times in data.onset_column and data.offset_column."
+                    + ("" if tags else " If they are tags, set kind: tags.")
                 )
     return entries
 

@@ -4,15 +4,17 @@ import contextlib
 import statistics
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from soundfold.config.task import Data
 from soundfold.core.errors import Findings, InputError
-from soundfold.core.kinds import EVENTS, SEGMENTS, Kind
+from soundfold.core.kinds import CLIPS, EVENTS, SEGMENTS, TAGS, Kind
 from soundfold.core.recordings import Recording, reviewed_events
 from soundfold.core.spans import length, union
 from soundfold.data.sources.folder.contents import Folder
 from soundfold.data.sources.folder.labelling import Labelling, gather
-from soundfold.data.sources.folder.recordings import OVERRUN_SECONDS
+from soundfold.data.sources.folder.recordings import OVERRUN_SECONDS, listed_files
+from soundfold.data.sources.folder.tags import are_tags
 from soundfold.io.audio import measure
 
 COVERED_BY_SEGMENTS = 0.95
@@ -31,9 +33,18 @@ def has_timed_labels(folder: Folder, data: Data) -> bool:
     return timed or bool(findings.problems)
 
 
+def untimed_kind(root: Path, data: Data) -> Kind:
+    """Tags, if a file has several labels, or a table has a column for each class."""
+    with contextlib.suppress(InputError):  # reading it as clips says what is wrong
+        as_tags = listed_files(root, TAGS, data, Findings())
+        if as_tags.in_columns or are_tags(as_tags.entries.values(), data):
+            return TAGS
+    return CLIPS
+
+
 def looks_like_a_transcript(recordings: Sequence[Recording]) -> bool:
     """Classes come back again and again within a recording; lyrics and words seldom do, and never overlap."""
-    spoken = [each for each in recordings if each.events]
+    spoken = [each for each in recordings if each.timed_events]
     labels = [[event.label.casefold() for event in each.events] for each in spoken]
     uses, (labelled, covered, reviewed) = Counter(label for own in labels for label in own), _coverage(spoken)
     if len(uses) < FEWEST_WORDS or labelled > 1.01 * covered or covered < COVERED_BY_A_TRANSCRIPT * reviewed:
@@ -46,6 +57,8 @@ def looks_like_a_transcript(recordings: Sequence[Recording]) -> bool:
 
 def timed_kind(recordings: Sequence[Recording]) -> Kind:
     """Segments, if the labels fill the time and never overlap."""
+    if any(each.weak for each in recordings):
+        return EVENTS
     labelled, covered, reviewed = _coverage(recordings)
     return SEGMENTS if covered > COVERED_BY_SEGMENTS * reviewed and labelled - covered < 1e-6 else EVENTS
 

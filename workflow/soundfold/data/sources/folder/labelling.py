@@ -38,6 +38,7 @@ class Labelling:
     reviewed: list[Mark] = field(default_factory=list)  # none means the whole file
     covers: Span | None = None
     classes: tuple[str, ...] | None = None
+    weak: bool = False  # whether it has the tags of its entry in place of marks
 
 
 def gather(folder: Folder, data: Data, listed: Collection[str] | None, findings: Findings) -> dict[str, Labelling]:

@@ -21,9 +21,11 @@ from soundfold.data.sources.folder.file_table import (
     folder_labels,
     group_of,
     likely_label_columns,
+    takes_tags,
     unexplained,
 )
 from soundfold.data.sources.folder.labelling import Labelling, gather
+from soundfold.data.sources.folder.tags import with_tags
 from soundfold.io.annotations.marks import Mark
 from soundfold.io.annotations.raven import ASK_FOR_OFFSETS
 from soundfold.io.clip_tables import FileTable
@@ -39,6 +41,8 @@ class Listing(NamedTuple):
     folder: Folder
     table: Path | None
     entries: dict[str, Entry]
+    in_columns: bool  # whether its table has its labels in several columns
+    by_folder: bool  # whether the labels are the names of folders
     boxes: dict[str, list[tuple[float, float]]]  # each label's frequency limits, once the labels are read
 
 
@@ -55,23 +59,27 @@ def listed_files(root: Path, kind: Kind, data: Data, findings: Findings) -> List
             f"Passed over, as they hold soundfold's own output: {some(map(str, outputs))}. To train on a label file "
             "from there, correct it and put it beside its audio."
         )
-    found = find_file_table(folder, data, for_clips=not kind.timed)
-    table = found.table.path if found else None
-    entries = entries_of(found, folder, data, findings) if found else entries_from_layout(folder)
+    found = find_file_table(folder, data, kind)
+    table, tags = found.table.path if found else None, takes_tags(kind, data)
+    entries = entries_of(found, folder, data, findings, tags=tags) if found else entries_from_layout(folder)
     if not entries and not findings.problems:
         raise InputError(f"{table or root}: no audio files here. Check data.root.")
     if table and (unlisted := [name for name in folder.audio if name not in entries]):
         findings.notices.append(
             f"{len(unlisted)} audio file(s) are not in {table.name} and left out: {some(unlisted)}."
         )
-    if (not kind.timed or data.labels == "file") and not any(entry.label for entry in entries.values()):
+    by_folder = (not kind.timed or data.labels == "file") and not any(entry.labels for entry in entries.values())
+    if by_folder:
         labels = folder_labels(list(entries))
         if not kind.timed:
             _check_folders_as_classes(folder, found, set(labels.values()), data, findings)
         flat = root.name if kind.timed and not any(labels.values()) else ""
-        entries = {name: entries[name]._replace(label=label or flat) for name, label in labels.items()}
+        entries = {
+            name: entries[name]._replace(labels=(own or flat,)) if own or flat else entries[name]
+            for name, own in labels.items()
+        }
     _account_for_others(folder, table, kind, findings)
-    return Listing(folder, table, entries, defaultdict(list))
+    return Listing(folder, table, entries, bool(found and len(found.label_columns) > 1), by_folder, defaultdict(list))
 
 
 def _account_for_others(folder: Folder, table: Path | None, kind: Kind, findings: Findings) -> None:
@@ -104,13 +112,18 @@ def _check_folders_as_classes(
 
 def recordings_of(listing: Listing, kind: Kind, data: Data, cache: Path | None, findings: Findings) -> list[Recording]:
     """The listed files with their audio identified and their labels read."""
-    folder, table, entries, boxes = listing
+    folder, table, entries, _, by_folder, boxes = listing
     if not kind.timed:
-        labellings = {name: Labelling() for name, entry in entries.items() if entry.label}
+        # A blank cell says that a file has no tags. To lie in no folder says nothing.
+        blanks = kind.has_tags and not by_folder
+        labellings = {name: Labelling(weak=kind.has_tags) for name, own in entries.items() if own.labels or blanks}
+        entries = with_tags(entries, data, findings) if kind.has_tags else entries
     else:
         labellings = gather(folder, data, entries if table else None, findings)
         if not table:
             entries = {name: Entry(folder.audio[name]) for name in labellings} | entries
+        if takes_tags(kind, data) and (weak := _weakly_labelled(entries, labellings, data, findings)):
+            entries, labellings = entries | weak, labellings | {name: Labelling(weak=True) for name in weak}
         if data.unlabelled == "negative":
             labellings = {name: Labelling() for name in entries} | labellings
     if (skipped := [name for name in entries if name not in labellings]) and not findings.problems:
@@ -135,6 +148,30 @@ def recordings_of(listing: Listing, kind: Kind, data: Data, cache: Path | None, 
     return recordings
 
 
+def _weakly_labelled(
+    entries: dict[str, Entry], labellings: dict[str, Labelling], data: Data, findings: Findings
+) -> dict[str, Entry]:
+    """The files with a label and no times, with their tags. Where no file has times, a blank label means none."""
+    timed = {name for name, own in labellings.items() if own.marks or own.reviewed or own.unsure}
+    if not any(entry.labels for name, entry in entries.items() if name not in timed):
+        return {}
+    labels = {mark.label for own in labellings.values() for mark in own.marks}
+    tagged = with_tags(entries, data, own := Findings(), labels)
+    beside, known = (
+        {(data.label_map.get(label) or label).casefold() for label in each}
+        for each in ((tag for name in timed & tagged.keys() for tag in tagged[name].labels), labels)
+    )
+    if beside and known and beside.isdisjoint(known):
+        findings.notices.append(
+            f"The labels in the table of files are not taken for tags: files with times have {some(sorted(beside))} "
+            "there, and none of these is among their events."
+        )
+        return {}
+    findings.notices += own.notices
+    findings.problems += own.problems
+    return {name: tagged[name] for name in entries if name not in timed and (entries[name].labels or not timed)}
+
+
 def _with_background_dropped(labels: set[str], data: Data, findings: Findings) -> Data:
     """Where any text counts as the class, `nosing` must not."""
     if dropped := [label for label in background_labels(labels, data.background) if label not in data.label_map]:
@@ -147,14 +184,16 @@ def as_recording(name: str, audio: Audio, entry: Entry, labelling: Labelling, ki
     if late := [mark for mark in labelling.marks + labelling.reviewed if _is_late(mark, audio)]:
         sequence = f" If it spans several files: {ASK_FOR_OFFSETS}" if labelling.form.startswith("Raven") else ""
         raise InputError(*(_past_the_end(mark, name, audio) + sequence for mark in late))
-    if not kind.timed:
-        events = [Event(0.0, audio.seconds, entry.label)]
+    if labelling.weak or not kind.timed:
+        events = [Event(0.0, audio.seconds, label) for label in entry.labels]
     else:
         kept = (
             each for each in labelling.marks if data.labels == "text" or data.label_map.get(each.label, "") is not None
         )
         events = [Event(*_clipped(mark[2:4], audio), _label(mark, entry, data)) for mark in kept]
     start, end = labelling.covers or (0.0, audio.seconds)
+    if entry.classes == ():  # every class is left open
+        return Recording(name, audio, group_of(name, entry, data), entry.fold, (), (), weak=labelling.weak)
     covered = (max(start, 0.0), end if end < audio.seconds - OVERRUN_SECONDS else audio.seconds)
     reviewed = union(_clipped(mark[2:4], audio) for mark in labelling.reviewed) if labelling.reviewed else (covered,)
     # What is left open for one class is so for all where they compete. No labelled event is cut.
@@ -168,8 +207,9 @@ def as_recording(name: str, audio: Audio, entry: Entry, labelling: Labelling, ki
         entry.fold,
         tuple(events),
         reviewed,
-        None if kind.exclusive else entry.classes or labelling.classes,
+        None if kind.exclusive else labelling.classes if entry.classes is None else entry.classes,
         unsure=() if kind.exclusive else tuple(each for each in unsure if each.label),
+        weak=labelling.weak,
     )
 
 
