@@ -98,6 +98,7 @@ def test_folders_list_deny_and_lack_tags(tmp_path):
     found = catalogue(root, "tags")
     assert tags_of(found) == dict(zip(names, [["wren"], [], [], ["owl", "wren"], ["owl"]], strict=True))
     assert [each.name for each in found.recordings if not each.reviewed_for("owl")] == ["-wren/1.wav"]
+    assert not {"-wren", "noise", "wren,owl"} & {each.group for each in found.recordings}
     assert "noise" in catalogue(root, "tags", label_map={"noise": "noise"}).classes
 
 

@@ -40,6 +40,7 @@ def load_catalogue(
     if listing and task.kind.has_one_label:
         checks.check_one_label_each(classes, findings)
     labels = {*classes, *(event.label for recording in untidy for event in recording.events)}
+    labels.update(entry.label for entry in (listing.entries.values() if listing and listing.by_folder else ()))
     fold_memory = FoldMemory(memory / "folds", writes=executing) if memory else None
     published = any(entry.is_source for entry in listing.entries.values()) if listing else False
     recordings = _with_folds(task, recordings, newcomers, labels, memory, fold_memory, findings, published=published)
