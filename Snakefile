@@ -15,7 +15,7 @@ include: "workflow/rules/results.smk"
 
 
 onstart:
-    flow.internals.survive_sigterm()
+    flow.begin()
 
 
 onsuccess:

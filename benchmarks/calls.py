@@ -18,7 +18,8 @@ from benchmarks import peers
 from benchmarks.inputs import AUDIO, EPOCHS, FRAMES, event_lists, frames, rng, signals
 from benchmarks.peers import Work
 from soundfold.config.decision import Decision, Tuning
-from soundfold.config.task import LabelFormat, Scoring
+from soundfold.config.survey import LabelFormat
+from soundfold.config.task import Scoring
 from soundfold.core.clock import Clock
 from soundfold.core.kinds import EVENTS
 from soundfold.core.machine import reuse_freed_memory
@@ -37,7 +38,8 @@ from soundfold.models.mlp import Mlp
 from soundfold.models.scores import ScoreLayout
 from soundfold.pipeline.experiments import load_config
 from soundfold.pipeline.project import Project
-from soundfold.survey.outputs import Detector, write_labels
+from soundfold.survey.outcome import Detector
+from soundfold.survey.outputs import write_labels
 
 LEAST_SECONDS = 2
 LABEL_FILES: dict[LabelFormat, str] = {"raven": "raven.txt", "audacity": "labels.txt", "textgrid": "a.TextGrid"}

@@ -18,12 +18,15 @@ dependencies:
       - av>=14
       - chardet>=7.8
       - flatbuffers>=24
+      - guano>=1.0.16
       - librosa>=0.11
       - onnx>=1.17
       - onnxruntime>=1.20
+      - pypng>=0.20220715
       - python-calamine>=0.12
       - python-speech-features>=0.6
       - safetensors>=0.5
       - soundfile>=0.13
       - soxr>=0.5
+      - tzdata>=2024.1
       - xxhash>=3.5

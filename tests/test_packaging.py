@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from builders import CHECKOUT
 
 DEPENDENCIES = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
-ONLY_FOR_PLANNING = {"huggingface-hub", "platformdirs", "requests", "snakemake", "tqdm", "typer"}
+ONLY_FOR_PLANNING = {"filelock", "huggingface-hub", "platformdirs", "requests", "snakemake", "tqdm", "typer"}
 
 
 def test_the_conda_environments_agree_with_pyproject():

@@ -17,6 +17,18 @@ use rule stage as evaluate with:
         metrics=makes("evaluate"),
 
 
+# For each class, whether a system will do. The light heads on half the labels show what more would gain.
+use rule stage as verdicts with:
+    input:
+        predictions=needs("predictions"),
+        scores=needs("scores"),
+        tuned=needs("tuned"),
+        metrics=needs("metrics"),
+        halved=needs("halved"),
+    output:
+        verdicts=makes("verdicts"),
+
+
 # Held-out groups beside the thesis's leaky random frames.
 use rule stage as evaluate_protocols with:
     input:
@@ -44,6 +56,7 @@ use rule stage as report with:
         scores=needs("scores"),
         tuned=needs("tuned"),
         metrics=needs("metrics"),
+        verdicts=needs("verdicts"),
         weights=needs("weights"),
         protocols=needs("protocols"),
     output:

@@ -45,7 +45,7 @@ use rule stage as predict_mix with:
         scores=makes("predict_mix"),
 
 
-# Decision settings, chosen on the same data as the weights.
+# Decision settings and the calibration of confidence, chosen on the same data as the weights.
 use rule stage as decide_tune with:
     input:
         features=needs("features"),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from soundfold.cli.run import SHIPPED_CONFIG
 from soundfold.core.errors import Findings
+from soundfold.core.progress import duration
 from soundfold.core.spans import length
 from soundfold.data import summary
 from soundfold.pipeline.console import aligned
@@ -22,11 +23,12 @@ def check_tasks(files: Sequence[Path], names: Sequence[str]) -> None:
             recordings = catalogue.recordings
             print(
                 f"{name}: {catalogue.kind.name}; {len({each.name for each in recordings}):,} files, "
-                f"{sum(length(each.reviewed) for each in recordings) / 3600:.3f} hours reviewed, "
+                f"{duration(sum(length(each.reviewed) for each in recordings))} reviewed, "
                 f"{len({each.group for each in recordings}):,} groups, {len(catalogue.classes)} classes, "
                 f"{len(catalogue.folds)} held-out fold(s)\n"
             )
             print("".join(f"  {line}\n" for line in catalogue.accounts), end="\n" if catalogue.accounts else "")
-            print(aligned([summary.HEADER, *summary.distribution(catalogue)]), end="\n\n")
+            rows = ((*row[:2], duration(3600 * row[2]), *row[3:]) for row in summary.distribution(catalogue))
+            print(aligned([["time" if each == "hours" else each for each in summary.HEADER], *rows]), end="\n\n")
     findings.raise_problems()
     print("No problems found.")

@@ -9,8 +9,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from soundfold import __version__
 from soundfold.cli import options
-from soundfold.core.errors import InputError
+from soundfold.core.errors import InputError, not_installed
 from soundfold.core.progress import show_on_console
 
 app = typer.Typer(
@@ -21,6 +22,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 ConfigFiles = Annotated[list[Path] | None, typer.Option("--configfile", help="By default, ./config.yaml.")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"soundfold {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True)] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -76,30 +90,63 @@ def download(
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def run(context: typer.Context) -> None:
+def run(
+    context: typer.Context,
+    snakemake_log: Annotated[bool, typer.Option("--snakemake-log", help="Show every job, as Snakemake does.")] = False,
+) -> None:
     """Run the workflow here, on all cores. Takes any Snakemake targets and options, such as -n."""
     from soundfold.cli.run import run_workflow
 
-    run_workflow(context.args)
+    run_workflow(context.args, snakemake_log=snakemake_log)
 
 
 @app.command()
 def predict(
+    context: typer.Context,
     model: Annotated[Path, typer.Argument(help="A bundle, such as results/<task>/models/<system>.")],
     audio: Annotated[list[Path], typer.Argument(help="Files or folders.")],
-    out: Annotated[Path, typer.Option(help="The folder for detections.tsv, summary.tsv and label files.")],
+    out: Annotated[Path, typer.Option(help="The folder for the tables, survey.html and label files.")],
     form: Annotated[Literal["tsv", "raven", "audacity", "textgrid"], typer.Option("--format")] = "tsv",
     cores: Annotated[int | None, typer.Option(min=1, help="By default, all.")] = None,
+    threshold: Annotated[
+        list[str] | None, typer.Option(help="The least confidence: 0.7 for all classes, or wren=0.9. Repeatable.")
+    ] = None,
+    bouts: Annotated[float | None, typer.Option(help="Join a class's detections up to so many seconds apart.")] = None,
+    time_zone: Annotated[
+        str | None, typer.Option(help="The zone to give times in, such as Europe/Paris or UTC+2.")
+    ] = None,
+    clock_zone: Annotated[
+        str | None, typer.Option(help="That of times which state none. By default, the same.")
+    ] = None,
+    time_format: Annotated[str | None, typer.Option(help="The time in the files' names, such as %d%m%y-%H%M.")] = None,
+    site_pattern: Annotated[str | None, typer.Option(help="A regular expression that captures a file's site.")] = None,
+    occasion_days: Annotated[int, typer.Option(help="The days in one visit of a detection history.")] = 1,
+    with_audio: Annotated[bool, typer.Option("--audio/--no-audio", help="Whether survey.html holds clips.")] = True,
 ) -> None:
-    """Find a model's classes in new recordings. A second run does only what is new."""
+    """Find a model's classes in new recordings. A second run analyses only what is new, whatever the thresholds."""
     _one_thread_each()
     from soundfold.core.machine import usable_cores
     from soundfold.survey.batch import predict_files
 
-    totals = predict_files(model, audio, out, form=form, cores=cores or usable_cores())
-    print(f"{totals} See {out / 'detections.tsv'} and {out / 'summary.tsv'}.")
+    settings = options.survey_settings(context.params | {"audio": with_audio})
+    totals = predict_files(model, audio, out, form=form, cores=cores or usable_cores(), settings=settings)
+    print(f"{totals} See {out / 'survey.html'} and {out / 'detections.tsv'}.")
     if totals.problems:
         raise InputError(*totals.problems)
+
+
+@app.command()
+def clips(
+    found: Annotated[Path, typer.Argument(help="A folder that predict wrote.")],
+    out: Annotated[Path, typer.Option(help="A new folder, which gets one for each class.")],
+    count: Annotated[int, typer.Option(min=1, help="How many of each class.")] = 10,
+    choose: Annotated[Literal["best", "sample"], typer.Option(help="The most confident, or a random sample.")] = "best",
+    margin: Annotated[float, typer.Option(min=0, max=600, help="Seconds before and after each detection.")] = 1,
+) -> None:
+    """Export detections as audio files."""
+    from soundfold.survey.clips import TABLE, export_clips
+
+    print(f"Wrote {export_clips(found, out, count=count, choose=choose, margin=margin)} clip(s). See {out / TABLE}.")
 
 
 @app.command()
@@ -203,3 +250,5 @@ def main() -> None:
         app()
     except (InputError, OSError) as error:
         sys.exit(f"soundfold: {error}")
+    except ModuleNotFoundError as error:
+        sys.exit(f"soundfold: {not_installed(error)}")

@@ -1,10 +1,13 @@
-"""The options that `init` and `score` share. Each stands for the setting of its name under `data`."""
+"""From options to the settings of their names. Those here are the ones that `init` and `score` share."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from soundfold.core.errors import InputError
+
+if TYPE_CHECKING:
+    from soundfold.config.survey import Survey
 
 
 def _column(what: str) -> Any:
@@ -28,6 +31,18 @@ MergeLabelFiles = Annotated[
 ]
 TrustDetections = Annotated[bool, typer.Option("--trust-detections", help="Take a detector's output for the truth.")]
 MinConfidence = Annotated[float | None, typer.Option(help="Leave out detections below this confidence.")]
+
+
+def survey_settings(options: dict[str, Any]) -> "Survey":
+    """From the options of `predict`."""
+    from soundfold.config.base import explained
+    from soundfold.config.survey import Survey
+
+    pairs = (each.rpartition("=") for each in options["threshold"] or ())
+    thresholds = {label: value.replace(",", ".") for label, _, value in pairs}
+    given = options | {"threshold": thresholds.pop("", None), "thresholds": thresholds}
+    with explained("options"):
+        return Survey.model_validate({key: given[key] for key in Survey.model_fields})
 
 
 def data_settings(options: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from soundfold.cli.run import SHIPPED_CONFIG
-from soundfold.config.task import LabelFormat
+from soundfold.config.survey import LabelFormat
 from soundfold.core.errors import Findings, InputError
 from soundfold.core.files import is_whole
 from soundfold.core.machine import usable_cores
@@ -22,7 +22,8 @@ from soundfold.pipeline.publishing import Published
 from soundfold.survey.analysis import failure_mark
 from soundfold.survey.batch import analyse_files
 from soundfold.survey.folder import is_predict_folder
-from soundfold.survey.outputs import SUFFIXES, Outcome, distinct_stems
+from soundfold.survey.outcome import Outcome
+from soundfold.survey.outputs import SUFFIXES, distinct_stems
 from soundfold.survey.review import Choice, write_review
 
 

@@ -1,11 +1,21 @@
 """What all settings have in common."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationError,
+    model_validator,
+)
 
 from soundfold.core.errors import InputError, unknown
 from soundfold.core.kinds import KINDS, Kind
@@ -28,6 +38,17 @@ def _kind_named(name: object) -> Kind:
 
 
 NamedKind = Annotated[Kind, PlainValidator(_kind_named), PlainSerializer(lambda kind: kind.name)]
+
+
+def _checked_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"not a regular expression ({error}).") from None
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_checked_pattern)]
 
 
 class Settings(BaseModel):

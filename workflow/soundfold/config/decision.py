@@ -18,6 +18,7 @@ class Decision(Settings):
     min_gap: Seconds = 0
     peak: float | None = None
     window_seconds: Positive | None = None
+    calibration: tuple[float, float] | None = None  # the slope and offset from evidence to log-odds; always fitted
 
 
 class Tuning(Settings):

@@ -6,10 +6,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from soundfold.config.base import Count, NamedKind, Positive, Rate, Seconds, Seed, Settings
+from soundfold.config.base import Count, NamedKind, Pattern, Positive, Rate, Seconds, Seed, Settings
+from soundfold.config.survey import Predict
 
 Dataset = Literal["demo", "tut", "tut-challenge"]
-LabelFormat = Literal["tsv", "raven", "audacity", "textgrid"]
 FoldCount = Annotated[int, Field(ge=2, le=1000)]
 
 
@@ -85,19 +85,9 @@ class Data(Reading):
     unlabelled: Literal["background", "skip", "negative"] = "background"
     group_by: Literal["auto", "file", "folder"] = "auto"
     group_column: str | None = None
-    group_pattern: str | None = None
+    group_pattern: Pattern | None = None
     fold_column: str | None = None
     mask_errors: bool = False
-
-    @field_validator("group_pattern")
-    @classmethod
-    def check_pattern(cls, pattern: str | None) -> str | None:
-        """Refuse what is not a regular expression."""
-        try:
-            re.compile(pattern or "")
-        except re.error as error:
-            raise ValueError(f"not a regular expression ({error}).") from None
-        return pattern
 
 
 class Folds(Settings):
@@ -133,13 +123,6 @@ class Alien(Settings):
         if self.low_hz >= self.high_hz or (self.end is not None and self.start >= self.end):
             raise ValueError("start must be before end, and low_hz below high_hz.")
         return self
-
-
-class Predict(Settings):
-    """New recordings to search with the model trained on all the data."""
-
-    root: Path
-    format: LabelFormat = "tsv"
 
 
 class Report(Settings):

@@ -81,6 +81,12 @@ def unknown(what: str, name: str, valid: Iterable[str]) -> str:
     return f"unknown {what} '{name}'.{hint} Valid: {some(choices, 30)}."
 
 
+def not_installed(error: ModuleNotFoundError, need: str = "This") -> str:
+    """The message for a library that the light install leaves out."""
+    name = (error.name or "").partition(".")[0]
+    return f"{need} needs the library {name}, which the light install lacks. Add it, or install all of soundfold."
+
+
 def some(names: Iterable[str], most: int = 5) -> str:
     """The first `most` names, and how many more there are."""
     listed = list(names)

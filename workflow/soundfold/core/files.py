@@ -1,9 +1,11 @@
 """Reading text, and writing files that are either whole or absent."""
 
+import itertools
 import json
 import os
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -40,7 +42,7 @@ def atomic(path: Path) -> Iterator[Path]:
     with scratch_file(path.parent) as temporary:
         yield temporary
         if temporary.is_dir():
-            names = [str(each.relative_to(temporary)) for each in temporary.rglob("*")]
+            names = [each.relative_to(temporary).as_posix() for each in temporary.rglob("*")]
             (temporary / CONTENTS).write_text(json.dumps(names))
             remove(path)
         temporary.replace(path)
@@ -89,6 +91,18 @@ def read_text(path: Path, most_bytes: int = LARGEST_TEXT_BYTES) -> str:
         raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check its permissions.") from None
+
+
+def distinct_file_names(texts: Sequence[str]) -> dict[str, str]:
+    """For each text a name that every system takes, and that stays apart where letter case does not count."""
+    names, taken = {}, set()
+    for text in sorted(texts):
+        plain = re.sub(r"[^\w ()+,'-]", "_", text)[:60].strip() or "_"
+        plain += "_" * bool(re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d|_store", plain, re.IGNORECASE))
+        options = itertools.chain([plain], (f"{plain} ({number})" for number in itertools.count(2)))
+        names[text] = next(each for each in options if each.casefold() not in taken)
+        taken.add(names[text].casefold())
+    return names
 
 
 def link_or_copy(source: str | Path, target: str | Path) -> None:

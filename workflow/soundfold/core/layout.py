@@ -7,6 +7,7 @@ STORE_NAME = "_store"
 STORE = f"{RESULTS}/{STORE_NAME}"
 RECEIPTS = f"{STORE}/receipts"
 OUTPUT_TABLES = DETECTIONS, SUMMARY = "detections.tsv", "summary.tsv"  # of `predict`
+SURVEY_PAGE, VERDICTS = "survey.html", "class_verdicts.tsv"
 
 
 def feature_file(folder: str, audio_digest: str) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 log = logging.getLogger("soundfold")
+progress_log = log.getChild("progress")  # a calm run shows its own progress, and leaves that of jobs to their logs
+CALM = "SOUNDFOLD_CALM"  # the environment variable that tells jobs of such a run
 SECONDS_BETWEEN_LINES = 10
 Item = TypeVar("Item")
 
@@ -30,13 +32,15 @@ def progress(steps: Iterable[Item], total: int, unit: str) -> Iterator[Item]:
     for done, step in enumerate(steps, 1):
         yield step
         if done < total and pace.due():
-            log.info(
+            progress_log.info(
                 f"{done:,} of {total:,} {unit}, about {duration((pace.said - pace.start) * (total - done) / done)} left"
             )
 
 
 def duration(seconds: float) -> str:
     """Such as "40 s", "12 min" or "2.5 h"."""
+    if seconds < 9.5:
+        return f"{seconds:.2g} s"
     if seconds < 100:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

@@ -17,6 +17,9 @@ class Event(NamedTuple):
     label: str
 
 
+Found = tuple[float, float, str, float]  # a detection's onset, offset, label and confidence
+
+
 class Audio(NamedTuple):
     path: str
     digest: str

@@ -105,8 +105,8 @@ def check_time_of_classes(catalogue: Catalogue, findings: Findings) -> None:
 def check_contrast(kind: Kind, recordings: list[Recording], classes: list[str], findings: Findings) -> None:
     """A model that never hears anything else scores perfectly, and then finds its class in silence."""
     add_background = (
-        "Add recordings or stretches without {0}: an empty annotation file marks a recording as such, and "
-        "data.unlabelled: negative marks all that have no annotation file."
+        "Add recordings or stretches without {0}: an empty annotation file marks a recording as such. If you have "
+        "listened to all that have no annotation file, data.unlabelled: negative marks those."
     )
     if kind.has_one_label:
         if len(classes) == 1:

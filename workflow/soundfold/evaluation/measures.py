@@ -11,26 +11,38 @@ from soundfold.config.decision import Tuning
 from soundfold.config.task import Scoring
 from soundfold.core.clock import Clock
 from soundfold.core.kinds import Kind
-from soundfold.core.recordings import Event, Recording, class_seconds, reviewed_events, scored_as
+from soundfold.core.layout import DETECTIONS
+from soundfold.core.recordings import Event, Found, Recording, class_seconds, reviewed_events, scored_as
 from soundfold.core.spans import length
 from soundfold.inference.decisions import Rules
+from soundfold.io.tables import read_predictions
 from soundfold.metrics.counts import Counts, class_mean, ratio
+from soundfold.metrics.judging import Judged, judge
 from soundfold.metrics.labels import frame_ratios, label_details, stacked
 from soundfold.metrics.measures import PRESENCE, Measure, clip_measure, event_measures, tag_measure
 from soundfold.models.scores import open_scores
 from soundfold.models.targets import count_frames
 
 BASELINE = "largest_class"
+WEAKER = "weaker.tsv"
 BASELINE_CLOCK = Clock(rate=100, hop=1)
 
 
 class HeldOut(NamedTuple):
     """What one system made of the held-out recordings."""
 
-    predictions: Path
+    predictions: Path  # the folder
     scores: dict[str, list[Path]]  # by fold
     rules: dict[str, Rules]  # by fold
     target: Tuning | None  # if it was tuned for a precision or a false-alarm rate
+
+    def found(self, tested: Sequence[Recording], table: str = DETECTIONS) -> list[list[Found]]:
+        """Its detections in each of `tested`."""
+        return read_predictions(self.predictions / table, tested)
+
+    def judged(self, kind: Kind, tested: Sequence[Recording], classes: Sequence[str], scoring: Scoring) -> Judged:
+        """Which of them, and of its weaker candidates, are right."""
+        return judge(kind, tested, self.found(tested), self.found(tested, WEAKER), classes, scoring)
 
 
 def measures_of(
@@ -58,13 +70,21 @@ def measures_of(
     return [*(each._replace(scored=timed) for each in of_times), tag_measure(*sides, classes, scoring, PRESENCE)]
 
 
-def _false_alarm_measure(events: Counts, recordings: Sequence[Recording], classes: Sequence[str]) -> Measure:
-    """Detections that match no event, over the hours that were reviewed for each class, with events or without."""
-    hours = np.outer([0 if each.weak else length(each.reviewed) / 3600 for each in recordings], np.ones(len(classes)))
+def reviewed_hours(recordings: Sequence[Recording], classes: Sequence[str]) -> np.ndarray:
+    """[recordings, classes]. Beside files with times, those with tags have none."""
+    timed = any(each.timed_events for each in recordings)
+    hours = np.outer(
+        [0 if timed and each.weak else length(each.reviewed) / 3600 for each in recordings], np.ones(len(classes))
+    )
     for row, recording in enumerate(recordings):
         if recording.classes is not None:
             hours[row] *= list(map(recording.reviewed_for, classes))
-    counts = events._replace(references=hours)
+    return hours
+
+
+def _false_alarm_measure(events: Counts, recordings: Sequence[Recording], classes: Sequence[str]) -> Measure:
+    """Detections that match no event, over the hours that were reviewed for each class, with events or without."""
+    counts = events._replace(references=reviewed_hours(recordings, classes))
 
     def by_class(totals: Counts) -> dict[str, np.ndarray]:
         return {"false_alarms_per_hour": ratio(totals.detections - totals.hits, totals.references)}

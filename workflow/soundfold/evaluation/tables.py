@@ -13,16 +13,21 @@ from soundfold.config.task import Scoring
 from soundfold.core.errors import some
 from soundfold.core.kinds import Kind
 from soundfold.core.recordings import Recording, natural_order
-from soundfold.evaluation.measures import HeldOut, measures_of
+from soundfold.evaluation.measures import HeldOut, measures_of, reviewed_hours
 from soundfold.evaluation.ranking import Ranking, rank
-from soundfold.io.tables import as_events, read_predictions, unescaped, write_table
+from soundfold.evaluation.verdicts import by_threshold
+from soundfold.io.tables import as_events, unescaped, write_table
 from soundfold.metrics.bootstrap import RESAMPLES, interval, resampled_weights
 from soundfold.metrics.counts import Counts
-from soundfold.metrics.measures import Measure, class_values, values
+from soundfold.metrics.judging import calibration_error
+from soundfold.metrics.measures import PRESENCE, Measure, class_values, values
 
 UNRANKED = Ranking({}, {}, {}, {})
 ALWAYS_SHOWN = ("event_precision", "event_recall")
-NUMERIC_COLUMNS = re.compile(r"value|difference|ci_\w+|count|recall|precision|(held_out|leaky)_\w+")
+NUMERIC_COLUMNS = (
+    r"value|difference|count|threshold|found|references|wrong|detections|"
+    r"(ci|recall|precision|false|gain|held_out|leaky)\w*"
+)
 COLUMNS_BY_TABLE = {
     "metrics.tsv": ("metric", "value", "ci_low", "ci_high"),
     "comparison.tsv": ("versus", "metric", "difference", "ci_low", "ci_high"),
@@ -32,6 +37,7 @@ COLUMNS_BY_TABLE = {
     "metrics_by_group.tsv": ("group", "metric", "value"),
     "confusion.tsv": ("reference", "predicted", "count"),
     "precision_recall.tsv": ("class", "recall", "precision"),
+    "thresholds.tsv": ("class", "threshold", "precision", "recall", "false_alarms_per_hour"),
 }
 Row = tuple[object, ...]
 
@@ -42,6 +48,8 @@ class Run(NamedTuple):
     measures: list[Measure]
     ranking: Ranking = UNRANKED
     also_shown: tuple[str, ...] = ()  # the precision and recall of anything but events and tags need to be named here
+    by_block: Sequence[Measure] = ()  # with a row for each block of time, where there are too few groups to resample
+    thresholds: Sequence[Row] = ()
 
 
 class Estimate(NamedTuple):
@@ -50,13 +58,25 @@ class Estimate(NamedTuple):
     groups: int  # that it rests on
 
 
-def run_of(system: HeldOut, kind: Kind, tested: list[Recording], classes: Sequence[str], scoring: Scoring) -> Run:
-    """Count and rank what a system made of the `tested` recordings."""
-    found = list(map(as_events, read_predictions(system.predictions, tested)))
+def run_of(
+    system: HeldOut,
+    kind: Kind,
+    tested: list[Recording],
+    blocks: Sequence[tuple[int, Recording]],
+    classes: Sequence[str],
+    scoring: Scoring,
+) -> Run:
+    """Count and rank what a system made of the `tested` recordings. Each of `blocks` names its recording's row."""
+    found, judged = list(map(as_events, system.found(tested))), system.judged(kind, tested, classes, scoring)
+    ranking = rank(kind, tested, system.scores, system.rules, classes, scoring) if scoring.threshold_free else UNRANKED
+    error = calibration_error(judged.confidence[judged.kept], judged.right[judged.kept])
+    in_blocks = [each for _, each in blocks], [found[row] for row, _ in blocks]
     return Run(
         measures_of(kind, tested, found, system.scores, classes, scoring),
-        rank(kind, tested, system.scores, system.rules, classes, scoring) if scoring.threshold_free else UNRANKED,
+        ranking._replace(overall=ranking.overall | {"calibration_error": error}),
         (f"{scoring.headline}_precision", f"{scoring.headline}_recall") if system.target else (),
+        measures_of(kind, *in_blocks, system.scores, classes, scoring) if blocks else (),
+        list(by_threshold(judged, classes, reviewed_hours(tested, classes).sum(axis=0))),
     )
 
 
@@ -87,6 +107,7 @@ def metric_tables(
         "metrics_by_group.tsv": {name: _by_owner(run.measures, groups) for name, run in runs.items()},
         "confusion.tsv": {name: _confusions(run.measures, classes) for name, run in runs.items()},
         "precision_recall.tsv": {name: _curves(run.ranking) for name, run in runs.items()},
+        "thresholds.tsv": {name: run.thresholds for name, run in runs.items()},
     }
     return {
         table: pd.DataFrame(
@@ -108,11 +129,11 @@ def write_metric_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> Non
         write_table(folder / name, list(table.columns), rows_of(table))
 
 
-def read_frame(path: Path) -> pd.DataFrame:
+def read_frame(path: Path, numeric: str = NUMERIC_COLUMNS) -> pd.DataFrame:
     """One of our tables. Only its columns of numbers are converted, so a class called NA or 007 stays text."""
     table = pd.read_csv(path, sep="\t", dtype=str, keep_default_na=False, encoding="utf-8")
     for column, cells in table.items():
-        table[column] = pd.to_numeric(cells) if NUMERIC_COLUMNS.fullmatch(column) else cells.map(unescaped)
+        table[column] = pd.to_numeric(cells) if re.fullmatch(numeric, column) else cells.map(unescaped)
     return table
 
 
@@ -123,18 +144,15 @@ def rows_of(table: pd.DataFrame) -> Iterator[Row]:
 
 def estimates(run: Run, group_index: np.ndarray, groups: int) -> dict[str, Estimate]:
     """Each overall metric, with its values under resampling. `group_index` has each recording's group."""
-    by_group = [measure.counts.summed(group_index, groups) for measure in run.measures]
-    draws: dict[str, list[np.ndarray]] = {}
-    for weights in resampled_weights(groups):
-        for measure, counts in zip(run.measures, by_group, strict=True):
-            for name, value in measure.ratios(Counts(*(weights @ part for part in counts))).items():
-                draws.setdefault(measure.prefix + name, []).append(value)
+    counted = _resampled(run.measures, group_index, groups)
+    if by_block := [each for each in run.by_block if each.prefix != PRESENCE]:
+        count = len(by_block[0].counts.hits)
+        # The cuts between blocks move the values a little.
+        for name, (value, draws, _) in _resampled(by_block, np.arange(count), count).items():
+            counted[name] = Estimate(counted[name].value, np.maximum(0, draws + counted[name].value - value), count)
+    shown = (*ALWAYS_SHOWN, *run.also_shown)
     counted = {
-        name: Estimate(float(value[0]), np.concatenate(draws[name]), scored)
-        for measure in run.measures
-        for scored in [groups if measure.scored is None else len(set(group_index[measure.scored]))]
-        for name, value in values([measure]).items()
-        if name in (*ALWAYS_SHOWN, *run.also_shown) or not name.endswith(("_precision", "_recall"))
+        name: own for name, own in counted.items() if name in shown or not name.endswith(("_precision", "_recall"))
     }
     drawn, undrawn = run.ranking.draws, np.full(RESAMPLES, np.nan)
     return counted | {
@@ -166,6 +184,21 @@ def missed_targets(by_class: pd.DataFrame, targets: Mapping[str, Tuning | None],
                     f"{system} missed the target of {asked} on held-out data for {some(classes, 12)}. "
                     "Label more of these classes, and of the sounds that are mistaken for them."
                 )
+
+
+def _resampled(measures: Sequence[Measure], index: np.ndarray, count: int) -> dict[str, Estimate]:
+    by_group = [measure.counts.summed(index, count) for measure in measures]
+    draws: dict[str, list[np.ndarray]] = {}
+    for weights in resampled_weights(count):
+        for measure, counts in zip(measures, by_group, strict=True):
+            for name, value in measure.ratios(Counts(*(weights @ part for part in counts))).items():
+                draws.setdefault(measure.prefix + name, []).append(value)
+    return {
+        name: Estimate(float(value[0]), np.concatenate(draws[name]), scored)
+        for measure in measures
+        for scored in [count if measure.scored is None else len(set(index[measure.scored]))]
+        for name, value in values([measure]).items()
+    }
 
 
 def _long(wide: pd.DataFrame, owner: str) -> pd.DataFrame:

@@ -3,14 +3,17 @@
 import numbers
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from soundfold.config.base import HIGHEST_RATE, LOWEST_RATE
+from soundfold.config.survey import Cutoffs, Thresholds
 from soundfold.core.errors import InputError
 from soundfold.core.machine import reuse_freed_memory
-from soundfold.core.progress import Pace, duration, log
-from soundfold.inference.decisions import Detection, decide, within
+from soundfold.core.progress import Pace, duration, log, progress_log
+from soundfold.inference.cutoffs import chosen
+from soundfold.inference.decisions import Detection, decide_with_weaker, within
 from soundfold.inference.manifest import damaged, read_manifest, weights_file
 from soundfold.io.audio import BLOCK_SAMPLES, mono, read_blocks, resampled
 from soundfold.io.audio import sample_rate as rate_of
@@ -20,8 +23,23 @@ from soundfold.models.scorer import side_by_side
 from soundfold.models.scores import ScoreLayout
 from soundfold.models.systems import System
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+Sound = str | Path | np.ndarray
+
 LARGEST_SAMPLE = 100  # 40 dB over full scale, which a float recorder may reach
 UNMEASURED_SHARE = 2 / 3  # of its band, which a bundle of format 1 is taken to need
+
+
+class Heard(NamedTuple):
+    """What a model makes of one recording."""
+
+    seconds: float
+    detections: list[Detection]
+    weaker: list[Detection]  # the candidates that its own thresholds turn down
+    distance: float  # of the mean features from those of the training data, in that data's deviations
+    damage: str  # what is wrong with a file that could be read all the same
 
 
 class Model:
@@ -33,10 +51,21 @@ class Model:
         classes = tuple(label for part in parts for label in part.classes)
         self.layout = ScoreLayout(classes, parts[0].kind, self.scorer.log, self.features.clock)
         self._filters = self.features.filters() if parts[0].filters is None else parts[0].filters
+        self._normalizer = parts[0].normalizer
 
-    def score(self, samples: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        """From blocks at the rate of its features."""
-        return self.scorer.score(self.features.extract(samples, self._filters))
+    def score(self, samples: Iterable[np.ndarray], distances: list[float] | None = None) -> Iterator[np.ndarray]:
+        """From blocks at the rate of its features. Their distance from the training data is added to `distances`."""
+        frames = self.features.extract(samples, self._filters)
+        return self.scorer.score(frames if distances is None else self._measured(frames, distances))
+
+    def _measured(self, blocks: Iterable[np.ndarray], distances: list[float]) -> Iterator[np.ndarray]:
+        (mean, std), total, count, place = self._normalizer, np.zeros(self.features.size), 0, len(distances)
+        distances.append(0.0)
+        for block in filter(len, blocks):
+            total, count = total + block.sum(axis=0), count + len(block)
+            # A deviation of 1 stands for a constant feature.
+            distances[place] = float(np.linalg.norm(total / count - mean) / (np.linalg.norm(std[std != 1]) or 1))
+            yield block
 
 
 class Bundle:
@@ -87,26 +116,35 @@ class Bundle:
         """The labels, in the order of the columns of `scores`."""
         return self.manifest.classes
 
-    def predict(self, audio: str | Path | np.ndarray, sample_rate: int | None = None) -> list[Detection]:
-        """From a file, or an array of [samples] or [samples, channels] at `sample_rate`, by default the model's."""
-        detections, _, damage = self.analyse(audio, sample_rate)
-        if damage:
-            log.warning(damage)
-        return detections
+    def predict(self, audio: Sound, sample_rate: int | None = None, *, threshold: Thresholds = None) -> list[Detection]:
+        """From a file, or an array of [samples] or [samples, channels] at `sample_rate`, by default the model's.
 
-    def scores(self, audio: str | Path | np.ndarray, sample_rate: int | None = None) -> np.ndarray:
+        `threshold` is the least confidence, of all classes or by class.
+        """
+        cutoffs = Cutoffs.of(threshold)
+        cutoffs.check(self.classes)
+        heard = self.analyse(audio, sample_rate)
+        if heard.damage:
+            log.warning(heard.damage)
+        return list(map(Detection._make, chosen(heard.detections, heard.weaker, cutoffs)))
+
+    def table(self, audio: Sound, sample_rate: int | None = None, *, threshold: Thresholds = None) -> "pd.DataFrame":
+        """What `predict` gives, as a DataFrame."""
+        import pandas as pd
+
+        return pd.DataFrame(self.predict(audio, sample_rate, threshold=threshold), columns=Detection._fields)
+
+    def scores(self, audio: Sound, sample_rate: int | None = None) -> np.ndarray:
         """[frames, classes] of probabilities. Frame t starts at `layout.clock.time(t)`."""
         return self.layout.probabilities(np.concatenate(list(self.score_blocks(audio, sample_rate))))
 
-    def score_blocks(self, audio: str | Path | np.ndarray, sample_rate: int | None = None) -> Iterator[np.ndarray]:
+    def score_blocks(self, audio: Sound, sample_rate: int | None = None) -> Iterator[np.ndarray]:
         """The model's own scores, which `layout` describes, in blocks."""
         return self._scored([self._samples(audio, sample_rate, each.rate) for each in self.extractors])
 
-    def analyse(
-        self, audio: str | Path | np.ndarray, sample_rate: int | None = None
-    ) -> tuple[list[Detection], float, str]:
-        """The detections, the length of the audio, and what is wrong with a file that could be read all the same."""
-        damage: list[str] = []
+    def analyse(self, audio: Sound, sample_rate: int | None = None) -> Heard:
+        """All that any threshold may ask for later."""
+        damage, distances = list[str](), list[float]()
         first, *others = (self._samples(audio, sample_rate, each.rate, damage) for each in self.extractors)
         samples, rate, pace = 0, self.extractors[0].rate, Pace()
 
@@ -116,19 +154,24 @@ class Bundle:
                 samples += len(block)
                 if pace.due():
                     name = "array" if isinstance(audio, np.ndarray) else audio
-                    log.info(f"{name}: {duration(samples / rate)} analysed")
+                    progress_log.info(f"{name}: {duration(samples / rate)} analysed")
                 yield block
 
-        detections = decide(self._scored([counted(), *others]), self.layout, self.rules)
-        return within(detections, (0.0, samples / rate)), samples / rate, next(iter(damage), "")
+        found = decide_with_weaker(self._scored([counted(), *others], distances), self.layout, self.rules)
+        kept, weaker = (within(each, (0.0, samples / rate)) for each in found)
+        return Heard(samples / rate, kept, weaker, float(np.mean(distances)), next(iter(damage), ""))
 
-    def _scored(self, streams: Sequence[Iterable[np.ndarray]]) -> Iterator[np.ndarray]:
+    def _scored(
+        self, streams: Sequence[Iterable[np.ndarray]], distances: list[float] | None = None
+    ) -> Iterator[np.ndarray]:
         """Each member reads the audio for itself, so that none has to hold what another has yet to hear."""
-        scores = {name: model.score(own) for (name, model), own in zip(self.models.items(), streams, strict=True)}
+        scores = {
+            name: model.score(own, distances) for (name, model), own in zip(self.models.items(), streams, strict=True)
+        }
         return mixed(scores, self._layouts, self._mix)
 
     def _samples(
-        self, audio: str | Path | np.ndarray, sample_rate: int | None, rate: int, damage: list[str] | None = None
+        self, audio: Sound, sample_rate: int | None, rate: int, damage: list[str] | None = None
     ) -> Iterator[np.ndarray]:
         channel = self.manifest.channel
         if isinstance(audio, str | Path):

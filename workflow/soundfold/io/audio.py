@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from soundfold.core.errors import InputError
+from soundfold.core.errors import InputError, not_installed
 from soundfold.io import ffmpeg
 from soundfold.io.long_wav import Samples, start_of_uncounted_samples
 
@@ -198,6 +198,8 @@ def _opened(path: str | Path, *, seek: float = 0, block_samples: int = BLOCK_SAM
                 if file is not None and 0 < file.frames < 2**62:
                     damage.append(f"ends before the {file.frames / file.samplerate:.2f} s that its header says")
                 yield Stream(rate, _allowed(channels, path), blocks, damage)
+    except ModuleNotFoundError as error:
+        raise InputError(not_installed(error, f"{path}: is damaged or in a format that")) from None
     except (OSError, ValueError) as error:
         raise _unreadable(path, f"not readable as audio ({getattr(error, 'strerror', None) or error})") from None
 

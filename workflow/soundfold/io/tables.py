@@ -10,21 +10,21 @@ from pathlib import Path
 from typing import TextIO
 
 from soundfold.core.files import atomic
-from soundfold.core.recordings import Event, Recording
+from soundfold.core.recordings import Event, Found, Recording
 
 # Spreadsheets run a cell that starts so as a formula. An apostrophe before it keeps it text.
 FORMULA = re.compile(r"'*[=+@-].", re.DOTALL)
 
 
-def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """As a tab-separated file, whole or not at all."""
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], separator: str = "\t") -> None:
+    """As a file, whole or not at all."""
     with atomic(path) as temporary, open(temporary, "w", encoding="utf-8", newline="") as file:
-        print_table(file, header, rows)
+        print_table(file, header, rows, separator)
 
 
-def print_table(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Tab-separated, with an apostrophe before text that a spreadsheet would run."""
-    writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+def print_table(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]], separator: str = "\t") -> None:
+    """With an apostrophe before text that a spreadsheet would run."""
+    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
     writer.writerows(map(as_cell, row) for row in itertools.chain([header], rows))
 
 
@@ -48,7 +48,6 @@ def as_cell(value: object) -> object:
 
 
 PREDICTION_HEADER = ("file", "onset", "offset", "label", "confidence", "fold")
-Found = tuple[float, float, str, float]
 
 
 def write_predictions(path: Path, predictions: Iterable[tuple[Recording, Sequence[Found]]]) -> None:

@@ -19,6 +19,23 @@ def resampled_weights(groups: int) -> Iterator[np.ndarray]:
         yield np.stack([np.bincount(row, minlength=groups) for row in draws]).astype(np.float64)
 
 
+def share_interval(hits: np.ndarray, trials: np.ndarray) -> tuple[float, float, float]:
+    """A share and its 95 % interval, from each group's counts.
+
+    It is Korn and Graubard's: the exact binomial one, for as few trials as the spread between the groups is worth.
+    """
+    total, groups = float(trials.sum()), int((trials > 0).sum())
+    share = float(hits.sum()) / total if total else math.nan
+    if groups < 2:
+        return share, math.nan, math.nan
+    variance = groups / (groups - 1) * float(np.square(hits - share * trials).sum()) / total**2
+    worth = min(total, share * (1 - share) / variance) if variance else total
+    worth *= (scipy.special.stdtrit(total - 1, 0.975) / scipy.special.stdtrit(groups - 1, 0.975)) ** 2
+    low = scipy.special.betaincinv(share * worth, (1 - share) * worth + 1, 0.025) if share > 0 else 0
+    high = scipy.special.betaincinv(share * worth + 1, (1 - share) * worth, 0.975) if share < 1 else 1
+    return share, float(low), float(high)
+
+
 def interval(resampled: np.ndarray, groups: int) -> tuple[float, float]:
     """The 95 % percentile interval, widened as Student's t widens a normal one; plain ones are too narrow."""
     values = resampled[np.isfinite(resampled)]

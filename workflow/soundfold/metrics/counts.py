@@ -28,6 +28,10 @@ class EventList(NamedTuple):
         file, onset, offset, label = np.array(rows, np.float64).reshape(-1, 4).T
         return cls(file.astype(np.intp), onset, offset, label.astype(np.intp), (len(files), len(classes)))
 
+    def subset(self, chosen: np.ndarray) -> "EventList":
+        """Some of the events."""
+        return EventList(self.file[chosen], self.onset[chosen], self.offset[chosen], self.label[chosen], self.shape)
+
     def tally(self, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
         """[files, classes]"""
         cells = self.file[chosen] * self.shape[1] + self.label[chosen]

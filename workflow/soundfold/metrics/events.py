@@ -32,6 +32,22 @@ def match_events(reference: EventList, estimate: EventList, scoring: Scoring) ->
     return _largest_matching(reference, estimate, *_timely_pairs(reference, estimate, scoring))
 
 
+def overlapping_pairs(reference: EventList, estimate: EventList) -> tuple[np.ndarray, np.ndarray]:
+    """Every reference and detection of one file and class that overlap. No two such detections may overlap."""
+    tracks, own = (each.file * each.shape[1] + each.label for each in (reference, estimate))
+    ends, starts = estimate._replace(file=own, onset=estimate.offset), estimate._replace(file=own)
+    # A point overlaps what it lies in, and an event does not overlap what only touches it.
+    first = _detections_before(ends, tracks, reference.onset + SLACK)
+    stop = _detections_before(starts, tracks, np.maximum(reference.offset - SLACK, reference.onset + SLACK))
+    return _ranges(np.lexsort((estimate.onset, own)), first, np.maximum(0, stop - first))
+
+
+def _ranges(order: np.ndarray, first: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each reference with `sizes` detections in `order`, from its `first` on."""
+    references = np.repeat(np.arange(len(sizes)), sizes)
+    return references, order[np.arange(len(references)) + np.repeat(first - np.cumsum(sizes) + sizes, sizes)]
+
+
 def _timely_pairs(reference: EventList, estimate: EventList, scoring: Scoring) -> tuple[np.ndarray, np.ndarray]:
     """Every reference and detection of one file that agree in time, sorted by reference and then detection."""
     collar, order = scoring.collar, np.lexsort((estimate.onset, estimate.file))
@@ -39,8 +55,7 @@ def _timely_pairs(reference: EventList, estimate: EventList, scoring: Scoring) -
     sizes = _detections_before(estimate, reference.file, reference.onset + collar + SLACK) - first
     if sizes.sum() > MOST_PAIRS:
         raise InputError(f"Over {MOST_PAIRS:,} pairs of events lie within the collar of {collar:g} s. Narrow it.")
-    references = np.repeat(np.arange(len(sizes)), sizes)
-    estimates = order[np.arange(len(references)) + np.repeat(first - np.cumsum(sizes) + sizes, sizes)]
+    references, estimates = _ranges(order, first, sizes)
     if scoring.offsets:
         allowed = np.maximum(collar, scoring.offset_share * (reference.offset - reference.onset))[references]
         near = np.abs(reference.offset[references] - estimate.offset[estimates]) <= allowed + SLACK

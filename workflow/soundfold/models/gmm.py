@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import warnings
+from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -52,7 +53,7 @@ class Gmm(Learner):
         def score(frames: np.ndarray) -> np.ndarray:
             values = model.normalizer.apply(frames).astype(np.float64)
             unseen = np.full(len(frames), UNSEEN_LOG_LIKELIHOOD)
-            likelihoods = np.stack([each.score_samples(values) if each else unseen for each in mixtures], axis=1)
+            likelihoods = np.stack([each(values) if each else unseen for each in mixtures], axis=1)
             if model.kind.exclusive:
                 return scipy.special.log_softmax(likelihoods, axis=1).astype(np.float32)
             ratios = likelihoods[:, 0::2] - likelihoods[:, 1::2]
@@ -92,15 +93,26 @@ class Gmm(Learner):
                 mixture.set_params(max_iter=0, warm_start=True).fit(frames[::step])
             return mixture.set_params(max_iter=self.iterations).fit(frames)
 
-    def _restored(self, weights: Weights, index: int) -> Any:
-        """The mixture with these parameters, or None for a class that training never saw."""
-        from sklearn.mixture import GaussianMixture
+    def _restored(self, weights: Weights, index: int) -> Callable[[np.ndarray], np.ndarray] | None:
+        """One mixture's log-likelihood, or None for a class that training never saw.
 
+        It is NumPy's, as the light install has no room for scikit-learn.
+        """
         if f"weights_{index}" not in weights.arrays:
             return None
         shares, means, spread = (weights.arrays[f"{name}_{index}"].astype(np.float64) for name in PARAMETERS)
-        mixture = GaussianMixture(len(shares), covariance_type=self.covariance)
-        mixture.weights_, mixture.means_ = shares, means
         full = self.covariance == "full"
-        mixture.precisions_cholesky_ = np.linalg.inv(np.linalg.cholesky(spread)).mT if full else spread**-0.5
-        return mixture
+        roots = np.linalg.inv(np.linalg.cholesky(spread)).mT if full else spread.reshape(len(means), -1) ** -0.5
+        diagonals = np.diagonal(roots, axis1=1, axis2=2) if full else np.broadcast_to(roots, means.shape)
+        heights = np.log(shares) + np.log(diagonals / np.sqrt(2 * np.pi)).sum(axis=1)
+
+        def log_likelihood(values: np.ndarray) -> np.ndarray:
+            if full:
+                own = [np.square((values - mean) @ root).sum(axis=1) for mean, root in zip(means, roots, strict=True)]
+                distances = np.stack(own, axis=1)
+            else:
+                scales = diagonals**2
+                distances = values**2 @ scales.T - 2 * values @ (means * scales).T + (means**2 * scales).sum(axis=1)
+            return scipy.special.logsumexp(heights - distances / 2, axis=1)
+
+        return log_likelihood

@@ -20,11 +20,12 @@ from soundfold.config.loading import TOP_KEYS, anchored, read_config
 from soundfold.core.errors import InputError, some
 from soundfold.core.layout import RECEIPTS, RESULTS, STORE
 from soundfold.core.machine import gc_paused, memory_mb, usable_cores
-from soundfold.core.progress import log, show_on_console
+from soundfold.core.progress import CALM, log, show_on_console
 from soundfold.core.source import PACKAGE
 from soundfold.pipeline.console import closing_words, unreadable_files
 from soundfold.pipeline.experiments import Config, load_config, parse_config
 from soundfold.pipeline.forks import start_server
+from soundfold.pipeline.monitor import Monitor
 from soundfold.pipeline.project import Project
 from soundfold.pipeline.publishing import Published
 from soundfold.pipeline.schedule import DONE, Mode, Schedule, spec_file
@@ -78,6 +79,11 @@ class Internals:
     def cores(self) -> int | None:
         """What --cores says."""
         return self.workflow.resource_settings.cores
+
+    @property
+    def nodes(self) -> int:
+        """How many jobs a cluster may run at once."""
+        return self.workflow.resource_settings.nodes or 1
 
     def config_sources(self) -> tuple[list[Path], Layer]:
         """The config files, those of the command line last, and what --config says."""
@@ -164,6 +170,7 @@ class Adapter:
         self.internals, self.handed, self.checkout = Internals(workflow), config, checkout
         python = "python" if self.internals.uses_conda else sys.executable
         self.job_command = [python, str(checkout / "scripts/job.py"), str(PACKAGE)]
+        self.monitor: Monitor | None = None
         if self.internals.has_prefix:
             sys.exit(
                 "soundfold: as a module it takes no prefix, as its results go to ./results. Use a workdir instead."
@@ -264,9 +271,23 @@ class Adapter:
         """The conda environment with TensorFlow."""
         return str(self.checkout / "envs" / ("train-gpu.yaml" if _head(wildcards.job)["gpu"] else "train.yaml"))
 
+    def begin(self) -> None:
+        """Before the first job of a run."""
+        self.internals.survive_sigterm()
+        if CALM in os.environ and self.internals.is_main_process:
+            jobs = self.schedule.jobs
+            pending = {
+                path: jobs[key] for path in self.internals.pending_outputs() if (key := os.path.basename(path)) in jobs
+            }
+            self.monitor = Monitor(
+                pending, self.schedule.project.cores if self.internals.is_local else self.internals.nodes
+            )
+
     def finish(self) -> None:
         """After a run that succeeded: print the scores, and fail if new audio had a problem."""
         self.internals.stop_timers()
+        if self.monitor:
+            self.monitor.stop()
         results = self.schedule.renewed()
         print(closing_words(results), flush=True)
         if problems := unreadable_files(results):
@@ -296,7 +317,16 @@ class Adapter:
         )
 
     def _end(self) -> None:
+        if self.monitor:
+            self.monitor.stop()
         with _planning():
+            if (
+                CALM in os.environ
+                and not self.monitor
+                and self.internals.mode is Mode.RUN
+                and self.schedule.is_current()
+            ):
+                print(f"Nothing to be done: all is up to date.\n{closing_words(self.schedule.renewed())}", flush=True)
             outputs = self.internals.pending_outputs() if self.internals.mode is Mode.DRY_RUN else []
             pending = [key for path in outputs if (key := os.path.basename(path)) in self.schedule.jobs]
             if words := self.schedule.end(pending):

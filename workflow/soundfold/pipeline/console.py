@@ -1,12 +1,18 @@
 """Tables for people to read in a terminal."""
 
+import csv
+import re
+import shlex
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from soundfold.core.errors import InputError
-from soundfold.io.tables import read_own_table
+from soundfold.core.errors import InputError, some
+from soundfold.core.layout import SURVEY_PAGE, VERDICTS
+from soundfold.evaluation.verdicts import in_ten
+from soundfold.io.tables import read_own_table, unescaped
 
-MOST_PATHS_SHOWN = 50
+MOST_PATHS_SHOWN, MOST_CLASSES_SHOWN, MOST_STEPS_SHOWN = 50, 20, 6
 DEMO_ADVICE = """\
 These scores come from synthetic demo audio. They say nothing about real recordings.
 For your own, in a new folder:  soundfold init DATA_FOLDER && soundfold run
@@ -21,14 +27,56 @@ def aligned(rows: Iterable[Sequence[object]]) -> str:
 
 
 def closing_words(results: Iterable[str]) -> str:
-    """The headline scores among `results`, for the end of a run."""
-    parts, demo = [], False
+    """The scores and verdicts among `results`, and what to do next, for the end of a run."""
+    parts, demo, results = [], False, list(results)
     for path in (Path(result) for result in results if result.endswith("/metrics.tsv")):
-        header, rows = path.read_text(encoding="utf-8").partition("\n")[0].split("\t"), list(read_own_table(path))
-        numbers = [[*row[:3], *(float(cell) if cell else "" for cell in row[3:])] for row in rows]
-        parts.append(f"{path}\n{aligned([header, *numbers])}")
+        rows = list(read_own_table(path))
         demo = demo or any(row[0] == "demo" for row in rows)
+        if str(path.with_name(VERDICTS)) in results:
+            parts.append(_verdicts(path.with_name(VERDICTS), results))
+        else:
+            header = path.read_text(encoding="utf-8").partition("\n")[0].split("\t")
+            numbers = [[*row[:3], *(float(cell) if cell else "" for cell in row[3:])] for row in rows]
+            parts.append(f"{path}\n{aligned([header, *numbers])}")
+    parts += [f"What was where and when: {page}" for each in results if (page := Path(each, SURVEY_PAGE)).exists()]
     return "".join(f"\n{part}\n" for part in [*parts, *([DEMO_ADVICE] if demo else [])])
+
+
+def _verdicts(path: Path, results: Sequence[str]) -> str:
+    """Those of the table's first system, which is the best."""
+    with open(path, encoding="utf-8", newline="") as file:
+        table = list(csv.DictReader(file, delimiter="\t"))
+    system = table[0]["system"]
+    rows = sorted((row for row in table if row["system"] == system), key=lambda row: -int(row["references"]))
+    lines = [
+        (
+            f"  {unescaped(row['class'])}",
+            row["verdict"],
+            f"found {row['found']} of {row['references']}",
+            f"{in_ten(int(row['wrong']), int(row['detections']))} detections wrong",
+            f"{float(row['false_alarms_per_hour'] or 0):,.1f} false alarms an hour",
+        )
+        for row in rows[:MOST_CLASSES_SHOWN]
+    ]
+    steps = defaultdict(list)
+    for row in rows:
+        steps[re.sub(r": \d+ held-out.*", ": there are too few examples to tell.", row["next_step"])].append(
+            unescaped(row["class"])
+        )
+    words = ", ".join(
+        f"{count} {word}" for word, count in sorted(Counter(row["verdict"] for row in rows).items(), reverse=True)
+    )
+    model = str(path.parent / "models" / system)
+    return "\n".join(
+        [
+            f"{path.parent.name}: {system} on held-out audio. Classes: {words}",
+            aligned(lines),
+            *([f"  and {len(rows) - len(lines)} more in {path}"] if len(rows) > len(lines) else []),
+            *(_shown(f"For {some(labels, 3)}: {step}") for step, labels in list(steps.items())[:MOST_STEPS_SHOWN]),
+            f"Scores and mistakes: {path.with_name('report.html')}",
+            *([f"Next: soundfold predict {shlex.quote(model)} YOUR_AUDIO --out found"] if model in results else []),
+        ]
+    )
 
 
 def outdated_results(paths: Sequence[str]) -> str:

@@ -11,8 +11,8 @@ from urllib.parse import quote
 from soundfold.core.digests import digest
 from soundfold.core.errors import InputError, NotDownloaded, unknown
 from soundfold.core.files import read_json, write_text
-from soundfold.core.layout import STORE, feature_file, memory, stored
-from soundfold.core.progress import log
+from soundfold.core.layout import DETECTIONS, STORE, VERDICTS, feature_file, memory, stored
+from soundfold.core.progress import CALM, log
 from soundfold.core.recordings import Catalogue
 from soundfold.core.source import source_digest
 from soundfold.data import summary
@@ -29,6 +29,7 @@ DETAIL_TABLES = (
     "metrics_by_group.tsv",
     "comparison.tsv",
     "precision_recall.tsv",
+    "thresholds.tsv",
 )
 
 
@@ -60,9 +61,19 @@ class Project:
             self._catalogues[task] = catalogue = checked_catalogue(
                 self.config.tasks[task], memory=memory(task), downloads=self.config.downloads, executing=self.executing
             )
-            for notice in (*catalogue.notices, *catalogue.caveats):
-                log.info(f"{task}: note: {notice}")
+            self._tell(task, [*catalogue.notices, *catalogue.caveats])
         return self._catalogues[task]
+
+    def _tell(self, task: str, notices: Sequence[str]) -> None:
+        """A calm run leaves out those that the last one gave."""
+        told, file = [], memory(task) / "notices.json"
+        if self.executing and CALM in os.environ:
+            told = read_json(file, [])
+            write_text(file, json.dumps(notices))
+        for notice in (each for each in notices if each not in told):
+            log.info(f"{task}: note: {notice}")
+        if repeated := len(set(notices) & set(told)):
+            log.info(f"{task}: {repeated} note(s) as before, which 'soundfold check' and the report show.")
 
     @planned_once
     def task(self, name: str) -> Experiment:
@@ -156,13 +167,15 @@ def _named_results(plan: TaskPlan) -> Results:
     results["class_distribution.tsv"] = partial(_class_table, plan)
     if any(recipe and "background" in recipe for recipe in recipes):
         results["recipes.tsv"] = lambda: _table(RECIPE_HEADER, recipe_rows(plan.rows.recordings), plan.rows.file)
-    results |= {f"predictions/{name}.tsv": copy_of(plan.predictions, name) for name in task.systems}
+    results |= {f"predictions/{name}.tsv": copy_of(plan.predictions, name, inside=DETECTIONS) for name in task.systems}
     submissions = {f"submission/{name}.txt": copy_of(plan.submission, name) for name in task.systems}
     companions = [*results, *(submissions if task.data.dataset == "tut-challenge" else ())]
     results["metrics.tsv"] = copy_of(lambda: plan.metrics, inside="metrics.tsv", companions=companions)
 
     results |= submissions
-    results["report.html"] = copy_of(lambda: plan.report, inside="report.html", companions=["metrics.tsv", "figures"])
+    results[VERDICTS] = copy_of(lambda: plan.verdicts)
+    with_report = ["metrics.tsv", VERDICTS, "figures"]
+    results["report.html"] = copy_of(lambda: plan.report, inside="report.html", companions=with_report)
     results["figures"] = copy_of(lambda: plan.report, inside="figures")
     results["features.tsv"] = partial(_feature_table, plan)
     results["thesis_table.tsv"] = copy_of(lambda: plan.protocols)
@@ -173,7 +186,7 @@ def _named_results(plan: TaskPlan) -> Results:
         if task.alien:
             results[f"alien/{name}"] = copy_of(plan.alien, task.alien, name)
         if task.predict:
-            results[f"detections/{name}"] = copy_of(plan.detections, task.predict.root, task.predict.format, name)
+            results[f"detections/{name}"] = copy_of(plan.detections, task.predict, name)
         for fold, split in plan.splits.items():
             folder = f"folds/{_path_part(fold)}/{name}"
             results[f"{folder}/model"] = copy_of(plan.bundle, split, name)

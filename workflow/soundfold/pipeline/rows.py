@@ -148,6 +148,20 @@ def fold_split(rows: Rows, fold: str) -> Split:
     return Split(f"fold {fold}", rows, training, test)
 
 
+def halved(split: Split) -> Split:
+    """With every other training recording of each set of classes."""
+    recordings = split.rows.recordings
+
+    def order(row: int) -> tuple[object, ...]:
+        return (
+            recordings[row].weak,
+            sorted({event.label for event in recordings[row].events}),
+            recordings[row].audio.digest,
+        )
+
+    return Split(f"half of {split.title}", split.rows, sorted(sorted(split.training, key=order)[::2]), split.test)
+
+
 def all_data_split(rows: Rows) -> Split:
     """With nothing held out."""
     return Split("all data", rows, [row for row, each in enumerate(rows.recordings) if each.reviewed], [])

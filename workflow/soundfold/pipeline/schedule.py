@@ -108,6 +108,10 @@ class Schedule:
         remember(job for job in planned if job.digest not in undone)
         return outdated_results(self._outdated())
 
+    def is_current(self) -> bool:
+        """Whether results were asked for, and all are up to date."""
+        return 0 < len(self.asked) == len(self.renewed())
+
     def renewed(self) -> list[str]:
         """The results that were asked for and are now up to date. With --until, that need not be all."""
         results = ((Published(*key), result.source) for key, result in self.asked.items())

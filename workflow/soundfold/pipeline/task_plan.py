@@ -7,7 +7,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from soundfold.config.task import Alien, LabelFormat
+from soundfold.config.survey import Predict, Survey
+from soundfold.config.task import Alien
 from soundfold.core.digests import digest, file_digest
 from soundfold.core.errors import InputError, some, unknown
 from soundfold.core.layout import memory, usage_file
@@ -15,32 +16,53 @@ from soundfold.core.progress import log
 from soundfold.core.recordings import TRAIN
 from soundfold.core.source import PACKAGE
 from soundfold.data.sources.folder.recordings import alien_recordings
+from soundfold.evaluation.report.templates import BASE
 from soundfold.features.encoders import licences
 from soundfold.io.identity import same_sound
 from soundfold.io.listing import NameIndex
-from soundfold.pipeline.rows import TRAINING_COLUMNS, Rows, Selection, Split, random_frame_split
+from soundfold.models.head import Head
+from soundfold.pipeline.rows import TRAINING_COLUMNS, Rows, Selection, Split, halved, random_frame_split
 from soundfold.pipeline.stage import Job, Product, Stage, identity_of, with_all_needs
 from soundfold.pipeline.stages.bundle import PackBundle
 from soundfold.pipeline.stages.evaluation import CompareProtocols, Decide, Evaluate, WriteReport, WriteSubmission
 from soundfold.pipeline.stages.features import ExportData
 from soundfold.pipeline.stages.new_audio import AnalyseAudio, CollectDetections, ExamineAlien, guessed_seconds
+from soundfold.pipeline.stages.verdicts import GiveVerdicts
 from soundfold.pipeline.training_plan import TrainingPlan, batches, planned_once
+from soundfold.survey import page as survey_page
 from soundfold.survey.analysis import find_audio, next_attempt, outcome_name
 from soundfold.survey.outputs import warn_if_it_names_anything
 
-TEMPLATE = PACKAGE / "evaluation/report/page.html"
+REPORT_TEMPLATE = "evaluation/report/page.html"
 
 
 class TaskPlan(TrainingPlan):
     @planned_once
     def predictions(self, name: str) -> Product:
-        """A system's table of held-out detections."""
+        """The folder with a system's held-out detections."""
         return self._decision_job(self.family_of[name]).product(name)
 
     @cached_property
     def metrics(self) -> Product:
         """The folder of metric tables."""
         return self._alone(Evaluate(**self._judged(), repeats=self.task.repeats))
+
+    @cached_property
+    def verdicts(self) -> Product:
+        """The table with each class's verdict. The light heads are trained once more for it, on half the labels."""
+        task, halves = self.task, {fold: halved(split) for fold, split in self.splits.items()}
+        heads = [name for name, own in task.learning.items() if isinstance(own.model, Head) and ".repeat" not in name]
+        stage = GiveVerdicts(
+            **self._judged(),
+            metrics=self.metrics,
+            halved={
+                name: {fold: self.scores(split, name) for fold, split in halves.items()}
+                for name in heads
+                if task.scoring.threshold_free
+            },
+            unlisted=task.unlisted,
+        )
+        return self._alone(stage)
 
     @cached_property
     def protocols(self) -> Product:
@@ -69,6 +91,7 @@ class TaskPlan(TrainingPlan):
             **self._judged(),
             audio=self.audio,
             metrics=self.metrics,
+            verdicts=self.verdicts,
             protocols=self.protocols if "thesis" in task.families else None,
             model={
                 name: [model for split in self.splits.values() for model in self.models(split, name).values()]
@@ -81,7 +104,7 @@ class TaskPlan(TrainingPlan):
             },
             unlisted=task.unlisted,
             licences=licences(system.features for system in task.learning.values()),
-            template=Product(str(TEMPLATE), file_digest(TEMPLATE)),
+            template=_template(REPORT_TEMPLATE),
             name=task.name,
             notices=[notice.replace(f"{task.data.root}{os.sep}", "") for notice in self.catalogue.notices],
             caveats=self.catalogue.caveats,
@@ -141,10 +164,11 @@ class TaskPlan(TrainingPlan):
         )
         return self._alone(stage, name)
 
-    def detections(self, root: Path, form: LabelFormat, name: str) -> Product:
-        """What the final model finds in the recordings under `root`."""
+    def detections(self, settings: Predict, name: str) -> Product:
+        """What the final model finds in the recordings under `predict.root`."""
+        settings.check(self.task.kind.foreground(self.classes))
         warn_if_it_names_anything(self.task.kind, self.classes)
-        audio, analysis = find_audio([root]), partial(AnalyseAudio, **self._final_model(name))
+        audio, analysis = find_audio([settings.root]), partial(AnalyseAudio, **self._final_model(name))
         folder = self.job({name: analysis(files={})}).product(name)
         names = {
             file: os.path.basename(next_attempt(f"{folder.path}/{outcome_name('', path)}"))
@@ -158,8 +182,10 @@ class TaskPlan(TrainingPlan):
         ]
         stage = CollectDetections(
             outcomes=dataclasses.replace(folder, jobs=jobs),
-            names=names,
-            form=form,
+            names={file: (path, names[file]) for file, path in audio.items()},
+            form=settings.format,
+            settings=Survey(**settings.model_dump(include=set(Survey.model_fields))),
+            template=_template(survey_page.TEMPLATE),
             classes=self.task.kind.foreground(self.classes),
             top_hz=max(member.features.top_hz for member in self.members(self.all_data, name).values()),
             bands=dict(self.catalogue.bands),
@@ -236,6 +262,10 @@ class TaskPlan(TrainingPlan):
         for typed in chosen.files:
             if not NameIndex(tested).find(typed, f"{place}.files"):
                 raise InputError(f"{place}.files: {unknown('held-out file', typed, tested)}")
+
+
+def _template(name: str) -> Product:
+    return Product(name, digest(*(file_digest(PACKAGE / each) for each in (name, BASE))))
 
 
 def _without_folders(value: Any) -> Any:

@@ -149,8 +149,8 @@ class TrainingPlan:
         return {fold: self.scores(split, name) for fold, split in self.splits.items()}
 
     def tuned(self, split: Split, name: str) -> Product | None:
-        """Its decision settings, or None for a system that keeps the configured ones."""
-        return self._tuning_job(split, self.family_of[name]).product(name) if self.task.systems[name].tune else None
+        """Its decision settings and calibration, or None where no audio is left to choose them on."""
+        return self._tuning_job(split, self.family_of[name]).product(name) if self._can_tune(split, name) else None
 
     @planned_once
     def weights(self, split: Split, name: str) -> Product | None:
@@ -160,6 +160,12 @@ class TrainingPlan:
         if (other := self._chosen_on(split)) is not split:
             return self.weights(other, name)
         return self.job({name: Weigh(**self._evidence(split, name))}, name, split.title).product(name)
+
+    def _can_tune(self, split: Split, name: str) -> bool:
+        if name not in self.task.trained:
+            return False
+        is_final = self._chosen_on(split) is self.all_data
+        return is_final or all(self.task.learning[member].model.validation for member in self.task.members(name))
 
     def _rendered_anew(self, recording: Recording) -> Recording:
         if not recording.audio.recipe or not (mark := self.forced.get(Render.rule)):
@@ -285,7 +291,7 @@ class TrainingPlan:
                 **self._evidence(split, name), weights=self.weights(split, name), decision=own.decision, tuning=own.tune
             )
             for name, own in systems.items()
-            if own.tune
+            if self._can_tune(split, name)
         }
         return self.job(stages, family, split.title)
 

@@ -17,7 +17,7 @@ from soundfold.core.errors import Findings, InputError
 from soundfold.core.files import is_whole, write_text
 from soundfold.core.layout import usage_file
 from soundfold.core.machine import gc_paused, reuse_freed_memory
-from soundfold.core.progress import log, progress
+from soundfold.core.progress import CALM, log, progress, progress_log
 from soundfold.pipeline.rows import Selection
 from soundfold.pipeline.stage import Job, as_json, found_in
 from soundfold.pipeline.stages import STAGES
@@ -104,6 +104,8 @@ def _divert_output(log_file: str, title: str) -> None:
     for stream in (console, sys.stderr):
         handler = logging.StreamHandler(stream)
         handler.setFormatter(logging.Formatter("%(title)s: %(message)s", defaults={"title": title}))
+        if stream is console and CALM in os.environ:
+            handler.addFilter(lambda record: record.name != progress_log.name)
         log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -47,7 +47,7 @@ def examine_alien(product: Path, *, recordings: list[Recording], bundle: Path, a
                     raise InputError(f"{audio.path}: ends at {audio.seconds:.1f} s, before alien.start. Lower that.")
                 end = min(alien.end or np.inf, audio.seconds, alien.start + LONGEST_SECONDS)
                 view = View(alien.start, end, alien.low_hz, alien.high_hz)
-                save(timeline(recording, view, model.layout, stored.whole(audio), found), stem, ("png", "pdf"))
+                save(timeline(recording, view, model.layout, stored.whole(audio), found, rules), stem, ("png", "pdf"))
         if tested := [recording for recording in recordings if recording.reviewed]:
             found_in = [estimates[recording.name] for recording in tested]
             measures = measures_of(model.manifest.kind, tested, found_in, {TEST: [scores]}, classes, scoring)

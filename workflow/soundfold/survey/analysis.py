@@ -1,7 +1,6 @@
 """One new recording's outcome, kept in a small file so that an interrupted run loses nothing."""
 
 import itertools
-import json
 import os
 from collections.abc import Sequence
 from functools import cache
@@ -12,6 +11,8 @@ from soundfold.core.errors import InputError
 from soundfold.core.files import write_text
 from soundfold.inference.bundle import Bundle
 from soundfold.io.listing import as_text, audio_among, list_files
+from soundfold.io.recorders import read_stamp
+from soundfold.survey.outcome import Outcome
 
 
 def find_audio(sources: Sequence[Path]) -> dict[str, str]:
@@ -28,7 +29,7 @@ def find_audio(sources: Sequence[Path]) -> dict[str, str]:
     if not paths:
         raise InputError(f"{', '.join(map(str, sources))}: no audio files here.")
     home = os.path.commonpath(homes)
-    return {as_text(os.path.relpath(path, home)): path for path in paths}
+    return {as_text(Path(path).relative_to(home).as_posix()): path for path in paths}
 
 
 def failure_mark(outcome: str | Path) -> Path:
@@ -58,11 +59,11 @@ def analyse_file(product: Path, *, bundle: Path, path: str) -> None:
     """Write one file's outcome. A problem with it is an outcome too, so that the others go on."""
     model = load_once(bundle)
     try:
-        detections, seconds, problem = model.analyse(path)
+        heard = model.analyse(path)
+        outcome = Outcome(heard.seconds, heard.detections, heard.damage, heard.weaker, heard.distance, read_stamp(path))
     except InputError as error:
-        detections, seconds, problem = [], 0.0, str(error)
+        outcome = Outcome(0.0, [], str(error))
         write_text(failure_mark(product), "")
-    outcome = {"seconds": seconds, "detections": detections, "problem": problem.encode(errors="replace").decode()}
-    write_text(product, json.dumps(outcome))
-    if seconds:
+    outcome._replace(problem=outcome.problem.encode(errors="replace").decode()).write(product)
+    if outcome.seconds:
         failure_mark(product).unlink(missing_ok=True)

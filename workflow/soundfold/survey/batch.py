@@ -1,6 +1,5 @@
 """Many recordings on all cores, with no workflow around it."""
 
-import fcntl
 import multiprocessing
 import os
 import signal
@@ -9,7 +8,9 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 from typing import NamedTuple
 
-from soundfold.config.task import LabelFormat
+from filelock import FileLock
+
+from soundfold.config.survey import LabelFormat, Survey
 from soundfold.core.digests import digest, file_digest
 from soundfold.core.errors import InputError
 from soundfold.core.layout import RESULTS, STORE, STORE_NAME
@@ -19,7 +20,8 @@ from soundfold.core.source import source_digest
 from soundfold.inference.manifest import weights_file
 from soundfold.survey.analysis import analyse_file, failure_mark, find_audio, load_once, outcome_name
 from soundfold.survey.folder import PredictFolder
-from soundfold.survey.outputs import Detector, Totals, warn_if_it_names_anything
+from soundfold.survey.outcome import Detector
+from soundfold.survey.outputs import Totals, warn_if_it_names_anything
 
 
 class Analysis(NamedTuple):
@@ -29,14 +31,21 @@ class Analysis(NamedTuple):
 
 
 def predict_files(
-    bundle: Path, sources: Sequence[Path], out: Path, *, form: LabelFormat = "tsv", cores: int = 1
+    bundle: Path,
+    sources: Sequence[Path],
+    out: Path,
+    *,
+    form: LabelFormat = "tsv",
+    cores: int = 1,
+    settings: Survey | None = None,
 ) -> Totals:
     """Add the recordings under `sources` to the folder `out`. Gives their totals."""
+    settings, manifest = settings or Survey(), load_once(bundle).manifest
+    settings.check(manifest.kind.foreground(manifest.classes))
     audio, outcomes, detector = analyse_files(bundle, sources, out, cores=cores)
-    warn_if_it_names_anything(load_once(bundle).manifest.kind, detector.classes)
-    with open(out / STORE_NAME / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # sites may be analysed side by side
-        folder = PredictFolder(out, detector)
+    warn_if_it_names_anything(manifest.kind, detector.classes)
+    with FileLock(out / STORE_NAME / "lock"):  # sites may be analysed side by side
+        folder = PredictFolder(out, detector, settings)
         totals = folder.add(audio, outcomes, form)
     if project := _project_of(bundle):
         remember_guesses(project, folder.labels_written, "predict")

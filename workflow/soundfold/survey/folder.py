@@ -9,16 +9,25 @@ from typing import NamedTuple
 
 import xxhash
 
-from soundfold.config.task import LabelFormat
+from soundfold.config.survey import Cutoffs, LabelFormat, Survey
 from soundfold.core.errors import InputError, some
 from soundfold.core.files import read_json, scratch_file, write_text
-from soundfold.core.layout import DETECTIONS, STORE_NAME, SUMMARY
+from soundfold.core.layout import STORE_NAME, SUMMARY
 from soundfold.core.ownership import OwnFiles
 from soundfold.core.progress import log
 from soundfold.io.listing import as_text
-from soundfold.survey.outputs import SUFFIXES, Detector, Outcome, Totals, distinct_stems, write_labels, write_tables
+from soundfold.survey.outcome import Analysed, Detector, Outcome
+from soundfold.survey.outputs import (
+    SUFFIXES,
+    WHOLE_RAVEN_TABLE,
+    Totals,
+    distinct_stems,
+    write_label_file,
+    write_labels,
+    write_survey,
+)
 
-FORMAT = 2
+FORMAT = 3
 INDEX = "index.json"
 FINGERPRINT_BYTES = 2**16
 UNKNOWN_MODEL = "unknown"
@@ -40,8 +49,9 @@ def is_predict_folder(out: Path) -> bool:
 
 
 class PredictFolder:
-    def __init__(self, out: Path, detector: Detector) -> None:
-        """`detector` is the model of this call."""
+    def __init__(self, out: Path, detector: Detector, settings: Survey) -> None:
+        """`detector` is the model of this call. Its `settings` apply to the recordings of earlier calls too."""
+        self.settings, self.cutoffs = settings, settings.model_dump(include=set(Cutoffs.model_fields))
         self.out, self.store, self.detector = out, out / STORE_NAME, detector
         index = read_json(self.store / INDEX, {"format": 1, "rows": {}, "models": {}, "files": {}})
         if index["format"] > FORMAT:
@@ -50,6 +60,8 @@ class PredictFolder:
         self.detectors = {name: Detector(*own) for name, own in index["models"].items()} | {detector.name: detector}
         self.files = OwnFiles(out, index["files"])
         self.labels_written: list[Path] = []
+        self.recut = index.get("cutoffs", Cutoffs().model_dump()) != self.cutoffs
+        self.survey_files: list[str] = index.get("survey_files", [])  # those about all the recordings
         if index["format"] == 1:
             self._migrate()
 
@@ -66,11 +78,13 @@ class PredictFolder:
             self.rows[name] = Row(audio[given], fingerprints[given], stem, outcomes[given].name, self.detector.name)
             if before and fingerprints[given] and before.fingerprint not in ("", fingerprints[given]):
                 replaced.append(name)
-            self._write_labels(name, form, renewed=not before or before.outcome != outcomes[given].name)
+            self._write_labels(name, form, renewed=self.recut or not before or before.outcome != outcomes[given].name)
         current = set(names.values())
         for name in [name for name, row in self.rows.items() if name not in current and self._is_void(row)]:
             del self.rows[name]
-        totals = self._write_tables()
+        for name in self.rows.keys() - current if self.recut else ():
+            self._write_labels(name, "tsv", renewed=True)
+        totals = self._write_survey(form == "raven" or WHOLE_RAVEN_TABLE in self.survey_files)
         self._save()
         self._tell(current, replaced)
         return Totals.of([totals[name] for name in names.values()])
@@ -113,11 +127,13 @@ class PredictFolder:
         if not self.rows:
             return {given: given for given in new}
         places = {name: row.path for name, row in self.rows.items()} | {known[given]: audio[given] for given in known}
-        homes = {_home(name, path) for name, path in places.items() if as_text(path).endswith(f"/{name}")}
+        homes = {
+            _home(name, path) for name, path in places.items() if as_text(Path(path).as_posix()).endswith(f"/{name}")
+        }
         taken, names, strays = {name.casefold() for name in self.rows}, {}, {}
         for given, path in new.items():
             home = next((folder for folder in Path(path).parents if folder in homes), None)
-            if home and (name := as_text(os.path.relpath(path, home))).casefold() not in taken:
+            if home and (name := as_text(Path(path).relative_to(home).as_posix())).casefold() not in taken:
                 names[given] = name
                 taken.add(name.casefold())
             else:
@@ -147,27 +163,34 @@ class PredictFolder:
             file = row.stem + suffix
             written = file in self.files.written and (self.out / file).exists()
             if renewed if written else form == asked:
-                if (outcome := Outcome.read(self.store / row.outcome)).failed:
-                    self.files.withdraw(file)
-                    continue
                 with scratch_file(self.store) as new:
-                    write_labels(new, form, outcome.detections, seconds=outcome.seconds, detector=self.detector)
+                    if not write_label_file(new, form, self._analysed(row), self.settings):
+                        self.files.withdraw(file)
+                        continue
                     self.files.put(file, new, corrections_stay=True)
                 if self.files.is_unchanged(file):
                     self.labels_written.append(self.out / file)
 
-    def _write_tables(self) -> dict[str, Totals]:
-        analysed = {name: (self.store / row.outcome, self.detectors[row.model]) for name, row in self.rows.items()}
-        with scratch_file(self.store) as detections, scratch_file(self.store) as summary:
-            totals = write_tables(detections, summary, analysed)
-            self.files.put(DETECTIONS, detections, corrections_stay=False)
-            self.files.put(SUMMARY, summary, corrections_stay=False)
+    def _analysed(self, row: Row) -> Analysed:
+        return Analysed(row.path, self.store / row.outcome, self.detectors[row.model])
+
+    def _write_survey(self, for_raven: bool) -> dict[str, Totals]:
+        analysed = {name: self._analysed(row) for name, row in self.rows.items()}
+        with scratch_file(self.store) as new:
+            totals = write_survey(new, analysed, self.settings, for_raven=for_raven)
+            names = sorted(path.relative_to(new).as_posix() for path in new.rglob("*") if path.is_file())
+            for name in names:
+                self.files.put(name, new / name, corrections_stay=name == WHOLE_RAVEN_TABLE)
+        for name in set(self.survey_files) - set(names):
+            self.files.withdraw(name)
+        self.survey_files = names
+        self.labels_written += [self.out / WHOLE_RAVEN_TABLE] if self.files.is_unchanged(WHOLE_RAVEN_TABLE) else []
         return totals
 
     def _save(self) -> None:
         models = {row.model: self.detectors[row.model] for row in self.rows.values()}
         index = {"format": FORMAT, "rows": self.rows, "models": models, "files": self.files.written}
-        write_text(self.store / INDEX, json.dumps(index))
+        write_text(self.store / INDEX, json.dumps(index | {"cutoffs": self.cutoffs, "survey_files": self.survey_files}))
 
     def _tell(self, current: set[str], replaced: list[str]) -> None:
         earlier = [row for name, row in self.rows.items() if name not in current]
@@ -194,7 +217,7 @@ class PredictFolder:
             written = {name: file for name, file in read_json(record, {}).items() if (self.store / file).exists()}
             for name, stem in distinct_stems(list(written)).items():
                 self.rows[name] = Row("", "", stem, written[name], UNKNOWN_MODEL)
-                seconds, detections, problem = Outcome.read(self.store / written[name])
+                seconds, detections, problem, *_ = Outcome.read(self.store / written[name])
                 if form in SUFFIXES and not problem:
                     with scratch_file(self.store) as original:
                         as_then = Detector("", (), self.detector.top_hz)

@@ -1,50 +1,30 @@
-"""Detections in new recordings, as tables and as files for Raven, Audacity and Praat."""
+"""Detections in new recordings: the tables, the page, and files for Raven, Audacity and Praat."""
 
-import json
+import datetime
 import posixpath
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from soundfold.config.task import LabelFormat
+from soundfold.config.survey import LabelFormat, Survey
 from soundfold.core.kinds import Kind
-from soundfold.core.layout import DETECTIONS, SUMMARY
-from soundfold.core.progress import log
+from soundfold.core.layout import DETECTIONS, SUMMARY, SURVEY_PAGE
+from soundfold.core.progress import duration, log
+from soundfold.core.recordings import Found
 from soundfold.data.labels import means_nothing
+from soundfold.inference.cutoffs import chosen
 from soundfold.io.annotations.lists import write_audacity
-from soundfold.io.annotations.raven import write_raven
+from soundfold.io.annotations.raven import Selections, write_raven
 from soundfold.io.annotations.textgrid import write_textgrid
-from soundfold.io.tables import Found, as_events, write_table
+from soundfold.io.tables import as_events, write_table
+from soundfold.survey.activity import Activity
+from soundfold.survey.outcome import Analysed, Detector, Outcome
+from soundfold.survey.page import Highlights, write_page
+from soundfold.survey.places import Placer
 
 SUFFIXES: dict[LabelFormat, str] = {"raven": ".Table.1.selections.txt", "audacity": ".txt", "textgrid": ".TextGrid"}
-
-
-class Outcome(NamedTuple):
-    seconds: float
-    detections: list[Found]
-    problem: str  # a damaged file has one beside its detections
-
-    @property
-    def failed(self) -> bool:
-        """Whether nothing of the file could be analysed."""
-        return bool(self.problem) and not self.seconds
-
-    @classmethod
-    def read(cls, path: Path) -> "Outcome":
-        """From its JSON file."""
-        content = json.loads(path.read_bytes())
-        return cls(content["seconds"], list(map(tuple, content["detections"])), content["problem"])
-
-
-class Detector(NamedTuple):
-    """What the outputs say of a model."""
-
-    name: str
-    classes: Sequence[str]  # without a background
-    top_hz: float
-    bands: dict[str, tuple[float, float]] = {}  # noqa: RUF012
-    channel: int | None = None
+WHOLE_RAVEN_TABLE = "survey.selections.txt"
 
 
 class Totals(NamedTuple):
@@ -65,7 +45,7 @@ class Totals(NamedTuple):
 
     def __str__(self) -> str:
         failed = f" {len(self.problems)} file(s) could not be analysed, or only in part." if self.problems else ""
-        return f"{self.detections:,} detection(s) in {self.files:,} file(s), {self.hours:.2f} hours.{failed}"
+        return f"{self.detections:,} detection(s) in {self.files:,} file(s), {duration(3600 * self.hours)}.{failed}"
 
 
 def warn_if_it_names_anything(kind: Kind, classes: Sequence[str]) -> None:
@@ -80,7 +60,7 @@ def warn_if_it_names_anything(kind: Kind, classes: Sequence[str]) -> None:
 def distinct_stems(names: Sequence[str]) -> dict[str, str]:
     """Names without their suffix, unless that would make two the same. None leads out of its folder."""
     stems = {name: posixpath.splitext(name)[0] for name in names}
-    uses = Counter(stem.casefold() for stem in stems.values())
+    uses = Counter(stem.casefold() for stem in [*stems.values(), posixpath.splitext(WHOLE_RAVEN_TABLE)[0]])
     return {
         name: (stem if uses[stem.casefold()] == 1 else name).replace("../", "up/").lstrip("/")
         for name, stem in stems.items()
@@ -88,44 +68,81 @@ def distinct_stems(names: Sequence[str]) -> dict[str, str]:
 
 
 def write_labels(
-    path: Path, form: LabelFormat, detections: Sequence[Found], *, seconds: float, detector: Detector
+    path: Path, form: LabelFormat, detections: Sequence[Found], *, seconds: float, detector: Detector, audio: str = ""
 ) -> None:
-    """One recording's detections, for Raven, Audacity or Praat."""
+    """One recording's detections, for Raven, Audacity or Praat. Raven's name the `audio`, if that is given."""
     if form == "raven":
-        write_raven(path, detections, top_hz=detector.top_hz, bands=detector.bands, channel=detector.channel)
+        write_raven(path, [_selections(audio, seconds, detections, detector)], with_paths=bool(audio))
     elif form == "audacity":
         write_audacity(path, as_events(detections))
     else:
         write_textgrid(path, as_events(detections), seconds=seconds)
 
 
-def write_folder(folder: Path, outcomes: Mapping[str, Path], form: LabelFormat, detector: Detector) -> Totals:
-    """Fill a new folder with the tables, and with a label file for each recording."""
-    analysed = {name: (path, detector) for name, path in outcomes.items()}
-    totals = write_tables(folder / DETECTIONS, folder / SUMMARY, analysed)
-    for name, stem in distinct_stems(list(outcomes)).items() if form in SUFFIXES else ():
-        if not (own := Outcome.read(outcomes[name])).failed:
-            write_labels(folder / (stem + SUFFIXES[form]), form, own.detections, seconds=own.seconds, detector=detector)
+def write_label_file(path: Path, form: LabelFormat, recording: Analysed, settings: Survey) -> bool:
+    """That of an analysed recording, and whether it has one."""
+    if not (own := Outcome.read(recording.outcome)).failed:
+        found = chosen(own.detections, own.weaker, settings)
+        write_labels(path, form, found, seconds=own.seconds, detector=recording.detector, audio=recording.path)
+    return not own.failed
+
+
+def write_folder(folder: Path, analysed: Mapping[str, Analysed], form: LabelFormat, settings: Survey) -> Totals:
+    """Fill a new folder with what `write_survey` writes, and with a label file for each recording."""
+    totals = write_survey(folder, analysed, settings, for_raven=form == "raven")
+    for name, stem in distinct_stems(list(analysed)).items() if form in SUFFIXES else ():
+        write_label_file(folder / (stem + SUFFIXES[form]), form, analysed[name], settings)
     return Totals.of(list(totals.values()))
 
 
-def write_tables(detections: Path, summary: Path, analysed: Mapping[str, tuple[Path, Detector]]) -> dict[str, Totals]:
-    """From each recording's outcome file and model. Where the models differ, the summary names each one's."""
-    detectors = {detector.name: detector for _, detector in analysed.values()}
+def write_survey(
+    folder: Path, analysed: Mapping[str, Analysed], settings: Survey, *, for_raven: bool
+) -> dict[str, Totals]:
+    """The tables and the page of all the recordings together. Where the models differ, the summary names each one's."""
+    detectors = {each.detector.name: each.detector for each in analysed.values()}
     classes = list(dict.fromkeys(label for detector in detectors.values() for label in detector.classes))
+    placer, activity, highlights = Placer(analysed, settings), Activity(), Highlights(classes)
     mixed, rows, totals = len(detectors) > 1, [], {}
 
-    def found() -> Iterator[Sequence[object]]:
-        for name, (path, detector) in analysed.items():
-            seconds, own, problem = outcome = Outcome.read(path)
-            counts = Counter(detection[2] for detection in own)
-            known = set() if outcome.failed else set(detector.classes)
+    def detections() -> Iterator[Sequence[object]]:
+        for name, recording in analysed.items():
+            outcome, detector = Outcome.read(recording.outcome), recording.detector
+            found = chosen(outcome.detections, outcome.weaker, settings)
+            place, hours = placer.place(name, recording.path, outcome.stamp), outcome.seconds / 3600
+            activity.add(place, outcome.seconds, found, tuple(detector.classes))
+            highlights.add(name, recording, outcome, place, found)
+            counts, known = Counter(each[2] for each in found), set(() if outcome.failed else detector.classes)
             by_class = [counts[label] if label in known else "" for label in classes]
-            model = [detector.name] if mixed else []
-            rows.append((name, seconds / 3600, "" if outcome.failed else len(own), problem, *by_class, *model))
-            totals[name] = Totals(int(not outcome.failed), seconds / 3600, len(own), [problem] if problem else [])
-            yield from ((name, *detection) for detection in own)
+            rest = [*([detector.name] if mixed else []), place.site, _iso(place.start), recording.path]
+            rows.append((name, hours, "" if outcome.failed else len(found), outcome.problem, *by_class, *rest))
+            totals[name] = Totals(int(not outcome.failed), hours, len(found), list(filter(None, [outcome.problem])))
+            yield from ((name, *each, place.site, _iso(place.clock_time(each[0]), "milliseconds")) for each in found)
 
-    write_table(detections, ("file", "onset", "offset", "label", "confidence"), found())
-    write_table(summary, ("file", "hours", "detections", "problem", *classes, *(["model"] if mixed else [])), rows)
+    write_table(folder / DETECTIONS, ("file", "onset", "offset", "label", "confidence", "site", "start"), detections())
+    last = [*(["model"] if mixed else []), "site", "start", "path"]
+    write_table(folder / SUMMARY, ("file", "hours", "detections", "problem", *classes, *last), rows)
+    activity.write(folder, classes, settings.occasion_days)
+    notes = list(placer.notes())
+    write_page(folder / SURVEY_PAGE, str(Totals.of(list(totals.values()))), activity, highlights, notes, settings)
+    if for_raven:
+        write_raven(folder / WHOLE_RAVEN_TABLE, _all_selections(analysed, settings), with_paths=True)
+    for note in notes:
+        log.info(f"note: {note}")
     return totals
+
+
+def _all_selections(analysed: Mapping[str, Analysed], settings: Survey) -> Iterator[Selections]:
+    """Raven opens the files that a table names, end to end, so one without detections takes no time."""
+    for path, outcome, detector in analysed.values():
+        own = Outcome.read(outcome)
+        if path and (found := chosen(own.detections, own.weaker, settings)):
+            yield _selections(path, own.seconds, found, detector)
+
+
+def _selections(audio: str, seconds: float, detections: Sequence[Found], detector: Detector) -> Selections:
+    boxes = [(*each, *detector.bands.get(each[2], (0, detector.top_hz))) for each in detections]
+    return Selections(audio, seconds, detector.channel or 1, boxes)
+
+
+def _iso(time: datetime.datetime | None, unit: str = "seconds") -> str:
+    return time.isoformat(timespec=unit) if time else ""

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from soundfold.config.task import LabelFormat
+from soundfold.config.survey import LabelFormat
 from soundfold.core.spans import Span, intersection, parts_inside, union, without
 from soundfold.core.turns import in_turns
 from soundfold.data.sources.folder.corrections import REVIEWED
-from soundfold.survey.outputs import Detector, Outcome, write_labels
+from soundfold.survey.outcome import Detector, Outcome
+from soundfold.survey.outputs import write_labels
 
 CONTEXT_SECONDS = 1.0
 Choice = Literal["uncertain", "spread"]
@@ -45,7 +46,7 @@ def write_review(
 
     written = {}
     for name, spans in picks.items():
-        seconds, found, _ = Outcome.read(outcomes[name])
+        seconds, found, *_ = Outcome.read(outcomes[name])
         open_time = without([(0.0, seconds)], reviewed.get(name, ()))
         around = intersection(
             ((onset - CONTEXT_SECONDS, offset + CONTEXT_SECONDS) for onset, offset in spans), open_time

@@ -123,6 +123,20 @@ def precision_recall_chart(
     return figure
 
 
+def threshold_chart(rows: pd.DataFrame, classes: Sequence[str]) -> Figure:
+    """From one system's rows of thresholds.tsv."""
+    figure, panels = _panels(len(classes))
+    for axes, label in zip(panels, classes, strict=True):
+        own = rows[rows["class"] == label]
+        for index, measure in enumerate(("precision", "recall")):
+            axes.plot(own["threshold"], own[measure], color=colour(index), linewidth=1.3, clip_on=False)
+        axes.set(title=short(label, 22), xlim=(0, 1), ylim=(0, 1.02), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+    for axes in panels[-PANELS_ACROSS:]:
+        axes.set_xlabel("Threshold")
+    _legend(figure, ["Precision", "Recall"], markers=False)
+    return figure
+
+
 def learning_chart(histories: dict[str, list[list[dict[str, float]]]]) -> Figure:
     """The loss during training, with a panel for each system."""
     figure, panels = _panels(len(histories), columns=3)

@@ -1,19 +1,20 @@
-"""A few seconds around a mistake, as a picture and a clip inside the page."""
+"""A few seconds around a mistake or a detection, as a picture and a clip inside the page."""
 
 import base64
 import io
+import math
 from typing import NamedTuple
 
 import numpy as np
 import soundfile
-from matplotlib.image import imsave
 
 from soundfold.core.recordings import Audio
 from soundfold.core.spans import Span
 from soundfold.evaluation.report.spectrogram import RANGE_DB, spectrogram
 from soundfold.io.audio import read_span, resampled
 
-LONGEST_SECONDS, SHORTEST_MARGIN = 6.0, 0.02
+SHORTEST_SECONDS, LONGEST_SECONDS, MARGIN = 4.0, 10.0, 1.0  # as they are played
+GREYS, MOST_TICKS = 32, 4
 CLIP_RATE, HIGHEST_AUDIBLE_RATE, SLOWED_BY = 32000, 96000, 10
 PICTURE_ROWS, PICTURE_COLUMNS = 110, 300
 SHOWN_HZ = 11025
@@ -27,6 +28,17 @@ class Excerpt(NamedTuple):
     clip: str | None
     slowed_by: int
 
+    @property
+    def times(self) -> list[tuple[float, str]]:
+        """The marks on its time axis, each with its share of the way along."""
+        return [(share, f"{value:.10g} s") for share, value in _ticks(self.start, self.end)]
+
+    @property
+    def pitches(self) -> list[tuple[float, str]]:
+        """Those on its frequency axis."""
+        scale, unit = (1000, "kHz") if self.top_hz >= 2000 else (1, "Hz")
+        return [(share, f"{value / scale:g} {unit}") for share, value in _ticks(0, self.top_hz) if value]
+
 
 def data_url(kind: str, content: bytes) -> str:
     """Bytes as an address that a page can hold."""
@@ -35,17 +47,31 @@ def data_url(kind: str, content: bytes) -> str:
 
 def excerpt(audio: Audio, span: Span, *, with_clip: bool) -> Excerpt:
     """A picture of a span and what surrounds it, and a clip if that is wanted."""
+    import png
+
     slowed_by = SLOWED_BY if audio.rate > HIGHEST_AUDIBLE_RATE else 1
-    margin = np.clip(4 * (span[1] - span[0]) or 1.0, SHORTEST_MARGIN, 1.0 / slowed_by)
-    start = max(0.0, min(span[0], audio.seconds - SHORTEST_MARGIN) - margin)
-    end = min(audio.seconds, span[1] + margin, start + LONGEST_SECONDS / slowed_by)
+    margin = max(MARGIN / slowed_by, (SHORTEST_SECONDS / slowed_by - span[1] + span[0]) / 2)
+    start = max(0.0, min(span[0] - margin, audio.seconds - SHORTEST_SECONDS / slowed_by))
+    end = min(audio.seconds, max(span[1] + margin, SHORTEST_SECONDS / slowed_by), start + LONGEST_SECONDS / slowed_by)
     samples = read_span(audio.path, start, end, rate=audio.rate, channel=audio.channel)
 
     levels, _, top_hz = spectrogram(samples, audio.rate, columns=PICTURE_COLUMNS, high_hz=SHOWN_HZ * slowed_by)
     rows = np.unique(np.linspace(0, len(levels), PICTURE_ROWS, endpoint=False).astype(np.intp))
-    imsave(picture := io.BytesIO(), np.maximum.reduceat(levels, rows), -RANGE_DB, 0, "magma", "jpeg", "lower")
+    levels = np.maximum.reduceat(levels, rows)[::-1]
+    # From the usual level up, as rumble at the bottom is often far louder than any call.
+    floor = np.median(levels) - 3
+    darkness = ((levels - floor) / np.clip(np.quantile(levels, 0.999) - floor, 20, RANGE_DB)).clip(0, 1)
+    greys = 255 - np.round(darkness * (GREYS - 1)).astype(np.uint8) * (256 // GREYS)
+    png.from_array(np.ascontiguousarray(greys), "L").write(picture := io.BytesIO())
     clip = _clip(samples, audio.rate // slowed_by) if with_clip else None
-    return Excerpt(start, end, top_hz, data_url("image/jpeg", picture.getvalue()), clip, slowed_by)
+    return Excerpt(start, end, top_hz, data_url("image/png", picture.getvalue()), clip, slowed_by)
+
+
+def _ticks(low: float, high: float) -> list[tuple[float, float]]:
+    unit = 10.0 ** math.floor(math.log10((high - low) / MOST_TICKS))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if (high - low) / (unit * factor) <= MOST_TICKS + 0.5)
+    values = (number * step for number in range(math.ceil(low / step), math.floor(high / step) + 1))
+    return [((value - low) / (high - low), value) for value in values]
 
 
 def _clip(samples: np.ndarray, rate: int) -> str:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from soundfold.config.task import Scoring
 from soundfold.core.kinds import Kind
-from soundfold.core.recordings import Event, Recording, reviewed_events
+from soundfold.core.recordings import Event, Found, Recording, reviewed_events
 from soundfold.core.spans import Span, intersection, parts_inside, union, without
 from soundfold.core.turns import in_turns
-from soundfold.io.tables import Found, as_events
+from soundfold.io.tables import as_events
 from soundfold.metrics.counts import EventList
 from soundfold.metrics.events import match_events
 

@@ -8,25 +8,29 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jinja2
+import pandas as pd
 from matplotlib.figure import Figure
 
 from soundfold.config.task import Report, Scoring
-from soundfold.core.recordings import TRAIN, Catalogue, Recording
+from soundfold.core.recordings import TRAIN, Catalogue, Found, Recording
 from soundfold.core.spans import length
 from soundfold.data import summary
+from soundfold.evaluation import verdicts as judging
+from soundfold.evaluation.blocks import time_blocks
 from soundfold.evaluation.measures import HeldOut
 from soundfold.evaluation.report import charts, paper
 from soundfold.evaluation.report.excerpts import data_url, excerpt
 from soundfold.evaluation.report.mistakes import Mistake, worst_mistakes
-from soundfold.evaluation.report.scores import Scores, lower_is_better, title
+from soundfold.evaluation.report.scores import Scores, lower_is_better, meaning, title
 from soundfold.evaluation.report.style import save
+from soundfold.evaluation.report.templates import rendered
 from soundfold.evaluation.report.timeline import View, timeline, whole_scores
 from soundfold.evaluation.tables import missed_targets, read_frame
+from soundfold.evaluation.verdicts import in_ten
 from soundfold.features.encoders import NOT_COMMERCIAL
 from soundfold.inference.weighing import Choice
 from soundfold.io.listing import NameIndex
-from soundfold.io.tables import Found, as_events, read_predictions
+from soundfold.io.tables import as_events
 from soundfold.metrics.bootstrap import FEWEST_GROUPS
 from soundfold.models.learner import Fitted
 
@@ -52,7 +56,9 @@ class Page:
 
     def write(
         self,
+        template: str,
         *,
+        verdicts: Path,
         weights: dict[str, list[Path]],
         choices: dict[str, dict[str, Choice]],
         protocols: Path | None,
@@ -65,21 +71,25 @@ class Page:
             "files": len({each.name for each in recordings}),
             "hours": sum(length(each.reviewed) for each in recordings) / 3600,
             "groups": len({each.group for each in self.tested}),
+            "blocks": len(time_blocks(catalogue.kind, self.tested)),
             "train_and_test": any(each.fold == TRAIN for each in recordings),
             "time_blocks": any(each.block for each in recordings),
         }
         synthetic = " (synthetic audio)" if catalogue.dataset == "demo" else ""
-        caption = f"Held-out scores on {catalogue.dataset}{synthetic}, with 95 % bootstrap intervals over groups."
+        caption = f"Held-out scores on {catalogue.dataset}{synthetic}, with 95 % bootstrap intervals over "
+        caption += "blocks of time." if facts["blocks"] else "groups."
         (self.folder / "figures").mkdir(parents=True)
         (self.folder / "figures/table.md").write_text(paper.markdown(scores, caption), encoding="utf-8")
         (self.folder / "figures/table.tex").write_text(paper.latex(scores, caption), encoding="utf-8")
 
-        environment = jinja2.Environment(
-            autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-        )
-        environment.filters.update(shown=paper.shown, metric=title)
-        template = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
-        html = template.render(
+        table = read_frame(verdicts)
+        own = table[table["system"] == self.examined]
+        html = rendered(
+            template,
+            {"shown": paper.shown, "metric": title, "meaning": meaning, "in_ten": in_ten},
+            verdicts=own.to_dict("records"),
+            judging=judging,
+            thresholds=list(self._thresholds(own)),
             page=self,
             facts=facts,
             choices=choices,
@@ -120,7 +130,7 @@ class Page:
     @cached_property
     def found(self) -> list[list[Found]]:
         """Its detections in each tested recording."""
-        return read_predictions(self.systems[self.examined].predictions, self.tested)
+        return self.systems[self.examined].found(self.tested)
 
     @cached_property
     def mistakes(self) -> dict[str, list[Mistake]]:
@@ -158,6 +168,15 @@ class Page:
         if len(rows := confusions[confusions["system"] == self.examined]):
             caption = f"What {self.examined} takes each class for, in percent."
             yield self._picture("confusion", charts.confusion_chart(rows, self.catalogue.classes), caption)
+
+    def _thresholds(self, verdicts: pd.DataFrame) -> Iterator[Picture]:
+        rows = self.scores.table("thresholds.tsv")
+        if classes := sorted(verdicts[verdicts["references"] > 0].nlargest(charts.MOST_PANELS, "references")["class"]):
+            commonest = f", for the {len(classes)} commonest classes" if len(verdicts) > len(classes) else ""
+            caption = f"What another threshold on the confidence would give{commonest}. thresholds.tsv has the figures."
+            yield self._picture(
+                "thresholds", charts.threshold_chart(rows[rows["system"] == self.examined], classes), caption
+            )
 
     def _curves(self) -> Iterator[Picture]:
         if (rows := self.scores.table("precision_recall.tsv")).empty:
@@ -201,10 +220,10 @@ class Page:
         busiest = sorted(rows.values(), key=lambda row: (self.tested[row].weak, -len(self.tested[row].events), row))
         for count, row in enumerate(asked or busiest[:: max(1, len(busiest) // (TIMELINES + 1))][:TIMELINES], 1):
             recording = self.tested[row]
-            parts = self.systems[self.examined].scores[recording.fold]
-            figure = timeline(
-                recording, _view(recording), *whole_scores(parts, recording.audio), as_events(self.found[row])
-            )
+            system = self.systems[self.examined]
+            layout, scores = whole_scores(system.scores[recording.fold], recording.audio)
+            rules = system.rules[recording.fold].by_class(layout.classes)
+            figure = timeline(recording, _view(recording), layout, scores, as_events(self.found[row]), rules)
             yield self._picture(
                 f"timeline_{count}", figure, f"{recording.name}, held out, as {self.examined} hears it."
             )

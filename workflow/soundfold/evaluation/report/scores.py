@@ -1,6 +1,7 @@
 """The metric tables, read back for the report."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
@@ -30,6 +31,23 @@ TITLES = {
 }
 
 
+MEANINGS = {
+    "accuracy": "The share that gets the right label.",
+    "balanced_accuracy": "The same for each class, averaged, so that rare classes count as much.",
+    "precision": "The share of the detections that is right.",
+    "recall": "The share of what was labelled that is found.",
+    "f1": "Precision and recall in one: 1 if nothing is missed or wrong.",
+    "false_alarms_per_hour": "Detections that match no event's onset, for the average class.",
+    "average_precision": "How well the scores rank what was labelled above the rest, whatever the threshold.",
+    "roc_auc": "The chance that a file with a tag scores above one without. Guessing gives 0.5.",
+    "calibration_error": "By how much the confidence differs from the share that is right, on average.",
+    "error_rate": "Misses, false alarms and confusions for each labelled one. Finding nothing gives 1.",
+    "loss": "How little probability the right labels get.",
+    "psds1": "Recall over all thresholds, up to 100 false alarms an hour, with strict timing.",
+    "psds2": "The same with loose timing, and a penalty for confusing classes.",
+}  # in the order in which they are shown
+
+
 class Value(NamedTuple):
     value: float
     low: float = math.nan
@@ -56,6 +74,15 @@ def title(metric: str) -> str:
     return TITLES.get(metric, metric.replace("_", " ").capitalize())
 
 
+def meaning(metric: str) -> str:
+    """A metric in a sentence."""
+    return MEANINGS[_measure(metric)]
+
+
+def _measure(metric: str) -> str:
+    return re.sub("^(event|segment|frame|presence)_", "", metric)
+
+
 def lower_is_better(metric: str) -> bool:
     """True of errors, losses and false alarms."""
     return any(word in metric for word in ("error", "loss", "false"))
@@ -69,7 +96,7 @@ class Scores:
         self.overall: dict[str, dict[str, Value]] = defaultdict(dict)
         for row in table.itertuples():
             self.overall[row.system][row.metric] = Value(row.value, row.ci_low, row.ci_high)
-        self.metrics = list(dict.fromkeys([self.headline, *table["metric"]]))
+        self.metrics = sorted(dict.fromkeys(table["metric"]), key=lambda metric: list(MEANINGS).index(_measure(metric)))
         leading = table[table["metric"] == self.headline].fillna({"value": 0})
         by_value = leading.sort_values("value", ascending=False, kind="stable")["system"].tolist()
         self.ranked = sorted(by_value, key=unlisted.__contains__)

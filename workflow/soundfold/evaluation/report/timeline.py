@@ -9,10 +9,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from soundfold.config.decision import Decision
 from soundfold.core.recordings import Audio, Event, Recording
 from soundfold.core.spans import without
 from soundfold.evaluation.report.spectrogram import RANGE_DB, spectrogram
 from soundfold.evaluation.report.style import COLOURS, GREY, colour, short
+from soundfold.inference.decisions import least_score, smoothed
 from soundfold.io.audio import read_span
 from soundfold.models.scores import ScoreLayout, open_scores
 
@@ -29,7 +31,12 @@ class View(NamedTuple):
 
 
 def timeline(
-    recording: Recording, view: View, layout: ScoreLayout, scores: np.ndarray, detections: Sequence[Event]
+    recording: Recording,
+    view: View,
+    layout: ScoreLayout,
+    scores: np.ndarray,
+    detections: Sequence[Event],
+    rules: Sequence[Decision],
 ) -> Figure:
     """Waveform, spectrogram, reference, detections and scores on one time axis."""
     audio = recording.audio
@@ -61,7 +68,7 @@ def timeline(
         _strip(axes, name, events, colours, stacked=not layout.kind.exclusive)
     for start, stop in without([view[:2]], recording.reviewed) if recording.reviewed else ():
         strips[0].axvspan(start, stop, facecolor="none", edgecolor=GREY, hatch="///", linewidth=0)
-    _curves(output, layout, scores, view, colours)
+    _curves(output, layout, scores, view, colours, rules)
     output.set(xlim=view[:2], xlabel="Time (s)")
     handles = [output.plot([], color=own, linewidth=4)[0] for own in colours.values()]
     figure.legend(handles, list(map(short, colours)), loc="outside lower center", ncols=4)
@@ -116,15 +123,28 @@ def _strip(axes: Axes, name: str, events: Sequence[Event], colours: dict[str, st
     axes.tick_params(bottom=False)
 
 
-def _curves(axes: Axes, layout: ScoreLayout, scores: np.ndarray, view: View, colours: dict[str, str]) -> None:
-    """Where frames outnumber what can be seen, each point is the mean of several."""
+def _curves(
+    axes: Axes, layout: ScoreLayout, scores: np.ndarray, view: View, colours: dict[str, str], rules: Sequence[Decision]
+) -> None:
+    """As the rules smooth them, each with its threshold. Of more frames than can be seen, a point is the highest."""
     first, stop = layout.clock.touched(view.start, view.end)
-    probabilities = layout.probabilities(scores[min(first, len(scores) - 1) : stop])
-    starts = np.arange(0, len(probabilities), -(-len(probabilities) // MOST_CURVE_POINTS))
-    sizes = np.diff(starts, append=len(probabilities))
-    means = np.add.reduceat(probabilities, starts) / sizes[:, None]
-    times = [layout.clock.time(first + frame) for frame in starts + sizes / 2]
+    first, stop = min(first, len(scores) - 1), min(stop, len(scores))
+    starts = np.arange(first, stop, -(-(stop - first) // MOST_CURVE_POINTS))
+    times = list(map(layout.clock.time, starts + np.diff(starts, append=stop) / 2))
+    # Likelihood ratios and their thresholds are so large that as probabilities they would all be 1.
+    as_ratios = layout.log and not layout.kind.exclusive
     for label in filter(layout.classes.__contains__, colours):
-        axes.plot(times, means[:, layout.classes.index(label)], color=colours[label], linewidth=0.8)
-    axes.axhline(0.5, color=GREY, linewidth=0.5, linestyle=":")
+        column = layout.classes.index(label)
+        values = scores[:, column] if as_ratios else layout.probabilities(scores[:, column])
+        curve = smoothed(values, layout._replace(log=as_ratios), rules[column])[:stop]
+        axes.plot(times, np.maximum.reduceat(curve, starts), color=colours[label], linewidth=0.8)
+        if not layout.kind.exclusive:
+            axes.axhline(
+                least_score(rules[column], layout), color=colours[label], linewidth=0.7, linestyle=(column, (2, 4))
+            )
+    if layout.kind.has_background and len(layout.classes) == 2:
+        axes.axhline(rules[0].threshold or 0.5, color=GREY, linewidth=0.7, linestyle=":")
+    if as_ratios:
+        axes.set(ylabel="Log-odds", yscale="symlog")
+        return
     axes.set(ylabel="Probability", ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])

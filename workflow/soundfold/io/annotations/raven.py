@@ -1,21 +1,26 @@
 """Raven's selection tables, which BirdNET writes too."""
 
+import itertools
 import math
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from soundfold.config.task import Reading
 from soundfold.core.errors import InputError
-from soundfold.core.files import write_text
+from soundfold.core.files import atomic
 from soundfold.io.annotations import columns
 from soundfold.io.annotations.marks import Annotation, files_of
+from soundfold.io.listing import as_text
 from soundfold.io.sheets import Cells, Sheet, Table
-from soundfold.io.tables import Found, as_cell
+from soundfold.io.tables import as_cell
 
 HEADER = (
     "Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)", "Annotation",
     "Confidence",
 )  # fmt: skip
+PATH_HEADINGS = ("Begin Path", "File Offset (s)")
 ASK_FOR_OFFSETS = "In Raven, add the measurements 'Begin File' and 'File Offset (s)'."
 
 
@@ -34,6 +39,9 @@ def read_raven(sheet: Sheet, reading: Reading) -> Annotation | None:
         first.setdefault(line if selection is None else tuple(same), (line, cells))
     table = Table(whole.path, whole.headings, list(first.values()))
     names = {} if file is None else dict(zip(whole.values(file), whole.places, strict=True))
+    ours = tuple(whole.headings[: len(HEADER)]) == HEADER
+    if ours and len(names.keys() - {""}) < 2:  # in a spreadsheet, people correct the times and leave the rest
+        file, start, names = None, None, {}
     if start is None and len(names) > 1:
         raise InputError(f"{sheet.path}: spans several files, and its times count on through them. {ASK_FOR_OFFSETS}")
 
@@ -58,21 +66,41 @@ def read_raven(sheet: Sheet, reading: Reading) -> Annotation | None:
         marks,
         names | files_of(marks),
         # Ours have a confidence too, and are known by their digests until somebody corrects them.
-        detected=tuple(table.headings[: len(HEADER)]) != HEADER and columns.are_detections(marks),
+        detected=not ours and columns.are_detections(marks),
         sequence_times=start is None,
     )
 
 
-def write_raven(
-    path: Path, events: Iterable[Found], *, top_hz: float, bands: Mapping[str, tuple[float, float]], channel: int | None
-) -> None:
-    """As a selection table. A class without frequency limits in `bands` gets boxes from 0 Hz to `top_hz`."""
-    rows = (
-        (number, "Spectrogram 1", channel or 1, onset, offset, *bands.get(label, (0, top_hz)), label, confidence)
-        for number, (onset, offset, label, confidence) in enumerate(events, 1)
-    )
-    lines = ("\t".join(" ".join(str(as_cell(value)).split()) for value in row) for row in (HEADER, *rows))
-    write_text(path, "".join(f"{line}\n" for line in lines))
+class Selections(NamedTuple):
+    """Those of one recording."""
+
+    path: str
+    seconds: float
+    channel: int
+    boxes: Sequence[tuple[float, float, str, float, float, float]]  # a detection, and its frequency limits
+
+
+def write_raven(path: Path, recordings: Iterable[Selections], *, with_paths: bool) -> None:
+    """As a selection table. Its times count on through the recordings."""
+    numbers, reached = itertools.count(1), 0.0
+    with atomic(path) as temporary, open(temporary, "w", encoding="utf-8", newline="") as file:
+        file.write("\t".join([*HEADER, *(PATH_HEADINGS if with_paths else ())]) + "\n")
+        for audio, seconds, channel, boxes in recordings:
+            for onset, offset, label, confidence, *band in boxes:
+                row = [
+                    next(numbers),
+                    "Spectrogram 1",
+                    channel,
+                    reached + onset,
+                    reached + offset,
+                    *band,
+                    label,
+                    confidence,
+                ]
+                cells = [" ".join(str(as_cell(value)).split()) for value in row]
+                cells += [re.sub(r"[\t\r\n]", " ", as_text(audio)), str(as_cell(onset))] if with_paths else []
+                file.write("\t".join(cells) + "\n")
+            reached += seconds
 
 
 def _name(path: str) -> str:

@@ -7,12 +7,13 @@ from soundfold.pipeline.stages.features import ExportData, ExtractFeatures, FitN
 from soundfold.pipeline.stages.models import ImportScores, MixScores, Predict, Train
 from soundfold.pipeline.stages.new_audio import AnalyseAudio, CollectDetections, ExamineAlien
 from soundfold.pipeline.stages.tuning import Tune, Weigh
+from soundfold.pipeline.stages.verdicts import GiveVerdicts
 
 STAGES: dict[str, type[Stage]] = {
     stage.rule: stage
     for stage in (
         Render, ExportData, ExtractFeatures, FitNormalizer, Train, Predict, ImportScores, Weigh, MixScores, Tune,
-        Decide, Evaluate, CompareProtocols, WriteSubmission, WriteReport, PackBundle, AnalyseAudio, CollectDetections,
-        ExamineAlien,
+        Decide, Evaluate, GiveVerdicts, CompareProtocols, WriteSubmission, WriteReport, PackBundle, AnalyseAudio,
+        CollectDetections, ExamineAlien,
     )
 }  # fmt: skip

@@ -16,12 +16,14 @@ from soundfold.config.decision import Decision, Tuning
 from soundfold.config.task import Report, Scoring
 from soundfold.core.errors import InputError, some
 from soundfold.core.files import atomic, read_json, write_text
+from soundfold.core.layout import DETECTIONS
 from soundfold.core.machine import Cost, gc_paused, versions
 from soundfold.core.progress import log, progress
 from soundfold.core.recordings import Catalogue, Recording, reviewed_events, scored_as
-from soundfold.evaluation.measures import BASELINE, HeldOut, largest_class_measure
+from soundfold.evaluation.blocks import time_blocks
+from soundfold.evaluation.measures import BASELINE, WEAKER, HeldOut, largest_class_measure
 from soundfold.evaluation.protocols import compare_protocols
-from soundfold.inference.decisions import Detection, Rules, decide, within
+from soundfold.inference.decisions import Detection, Rules, decide_with_weaker, within
 from soundfold.inference.weighing import Choice
 from soundfold.io.tables import read_own_table, write_predictions
 from soundfold.metrics.bootstrap import FEWEST_GROUPS
@@ -53,17 +55,18 @@ class ReadsScores(Stage):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Decide(ReadsScores):
-    """One system's prediction table, from the scores of all its folds."""
+    """One system's held-out detections and weaker candidates, from the scores of all its folds."""
 
     scores: FoldScores
     tuned: dict[str, Product]
     decision: Decision
 
-    rule, verb, suffix = "decide", "decide", ".tsv"
+    rule, verb = "decide", "decide"
 
     @gc_paused()
     def run(self, output: Path) -> None:
-        recordings, found = self.recordings.read(), defaultdict[int, list[Detection]](list)
+        recordings = self.recordings.read()
+        tables = {name: defaultdict[int, list[Detection]](list) for name in (DETECTIONS, WEAKER)}
         for fold, products in self.scores.items():
             tested = [(index, recording) for index, recording in enumerate(recordings) if recording.fold == fold]
             for product in products:
@@ -71,8 +74,11 @@ class Decide(ReadsScores):
                     rules = _rules(self.decision, self.tuned, fold).by_class(stored.layout.classes)
                     for index, recording in progress(tested, len(tested), "files"):
                         if recording.audio in stored:
-                            found[index] += _detections(recording, stored, rules)
-        write_predictions(output, ((recording, sorted(found[index])) for index, recording in enumerate(recordings)))
+                            for found, own in zip(tables.values(), _detections(recording, stored, rules), strict=True):
+                                found[index] += own
+        with atomic(output) as folder:
+            for name, found in tables.items():
+                write_predictions(folder / name, ((each, sorted(found[row])) for row, each in enumerate(recordings)))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -116,9 +122,13 @@ class Evaluate(JudgesSystems):
         tested = [each for each in self.recordings.read() if each.is_tested]
         folds, groups = [each.fold for each in tested], [each.group for each in tested]
         systems = self.held_out() if tested else {}
-        runs = {name: run_of(own, self.kind, tested, self.classes, self.scoring) for name, own in systems.items()}
+        blocks = time_blocks(self.kind, tested)
+        runs = {
+            name: run_of(own, self.kind, tested, blocks, self.classes, self.scoring) for name, own in systems.items()
+        }
         if self.kind.has_background:
-            runs[BASELINE] = Run([largest_class_measure(tested, self.classes)])
+            by_block = [largest_class_measure([each for _, each in blocks], self.classes)] if blocks else []
+            runs[BASELINE] = Run([largest_class_measure(tested, self.classes)], by_block=by_block)
         repeats = self.repeats if tested else {}
         tables = metric_tables(self.dataset, runs, classes=self.classes, folds=folds, groups=groups, repeats=repeats)
 
@@ -127,7 +137,11 @@ class Evaluate(JudgesSystems):
             log.info("the held-out recordings have no references, so the metric tables are empty")
         elif absent := [label for label in self.kind.foreground(self.classes) if label not in present]:
             log.info(f"left out of class means, as the held-out data has none: {some(absent)}")
-        if 0 < len(set(groups)) < FEWEST_GROUPS:
+        if blocks:
+            log.info(
+                f"with only {len(set(groups))} held-out group(s), the intervals hold for more audio of these alone"
+            )
+        elif 0 < len(set(groups)) < FEWEST_GROUPS:
             log.info(f"no intervals: they need {FEWEST_GROUPS} held-out groups, and there are {len(set(groups))}")
         for miss in missed_targets(tables["metrics_by_class.tsv"], self.targets, self.scoring):
             log.info(miss)
@@ -163,7 +177,7 @@ class WriteSubmission(Stage):
 
     def run(self, output: Path) -> None:
         lines: list[tuple[str, ...]] = []
-        for file, onset, offset, label, *_ in read_own_table(Path(self.predictions)):
+        for file, onset, offset, label, *_ in read_own_table(Path(self.predictions, DETECTIONS)):
             if label:
                 lines.append((file, onset, offset, label) if self.with_times else (file, label))
             elif self.with_empty_files:
@@ -177,6 +191,7 @@ class WriteReport(JudgesSystems):
 
     audio: Product
     metrics: Product
+    verdicts: Product
     protocols: Product | None
     model: dict[str, list[Product]]
     weights: dict[str, dict[str, Product]]  # of each ensemble, by split
@@ -219,7 +234,14 @@ class WriteReport(JudgesSystems):
                 name: {split: Choice.read(product.path) for split, product in own.items()}
                 for name, own in self.weights.items()
             }
-            page.write(weights=_paths(self.model), choices=choices, protocols=protocols, provenance=provenance)
+            page.write(
+                self.template.path,
+                verdicts=Path(self.verdicts),
+                weights=_paths(self.model),
+                choices=choices,
+                protocols=protocols,
+                provenance=provenance,
+            )
 
     def cost(self) -> Cost:
         mem_mb, seconds = super().cost()
@@ -234,12 +256,14 @@ def _rules(configured: Decision, tuned: Mapping[str, Product], fold: str) -> Rul
     return Rules(configured, Path(tuned[fold]) if fold in tuned else None)
 
 
-def _detections(recording: Recording, stored: ScoreFile, rules: Sequence[Decision]) -> list[Detection]:
+def _detections(recording: Recording, stored: ScoreFile, rules: Sequence[Decision]) -> list[list[Detection]]:
     blocks, whole = stored.blocks(recording.audio), (0.0, recording.audio.seconds)
     if not stored.layout.kind.timed and recording.reviewed != (whole,):
         blocks = iter([stored.reviewed(recording)])
-    detections = within(decide(blocks, stored.layout, rules), recording.block or whole)
-    return [detection for detection in detections if recording.reviewed_for(detection.label)]
+    return [
+        [each for each in within(side, recording.block or whole) if recording.reviewed_for(each.label)]
+        for side in decide_with_weaker(blocks, stored.layout, rules)
+    ]
 
 
 def _usage(paths: list[str]) -> tuple[int, float, int]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from soundfold.config.task import Alien, LabelFormat, Scoring
+from soundfold.config.survey import LabelFormat, Survey
+from soundfold.config.task import Alien, Scoring
 from soundfold.core.files import atomic
 from soundfold.core.machine import Cost
 from soundfold.core.progress import log
@@ -14,7 +15,8 @@ from soundfold.models.types import AnyLearner
 from soundfold.pipeline.rows import Classes, Selection
 from soundfold.pipeline.stage import BatchStage, Product, Stage, Step
 from soundfold.survey.analysis import analyse_file
-from soundfold.survey.outputs import Detector, write_folder
+from soundfold.survey.outcome import Analysed, Detector
+from soundfold.survey.outputs import write_folder
 
 BYTES_A_SECOND = 32_000  # a guess at audio's length from its size, between MP3 and WAV
 
@@ -47,11 +49,13 @@ class AnalyseAudio(BatchStage):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class CollectDetections(Stage):
-    """The outcomes of new recordings as one folder of tables and label files."""
+    """The outcomes of new recordings as one folder of tables, label files and a page."""
 
     outcomes: Product
-    names: dict[str, str]  # by the recording's name, its outcome's
+    names: dict[str, tuple[str, str]]  # by the recording's name, its path and its outcome's name
     form: LabelFormat
+    settings: Survey
+    template: Product
     classes: Classes
     top_hz: float
     bands: dict[str, tuple[float, float]]
@@ -60,11 +64,12 @@ class CollectDetections(Stage):
     rule, verb = "collect", "collect detections of"
 
     def run(self, output: Path) -> None:
-        outcomes = {file: Path(self.outcomes, name) for file, name in self.names.items()}
+        detector = Detector("", self.classes, self.top_hz, self.bands, self.channel)
+        analysed = {
+            file: Analysed(path, Path(self.outcomes, own), detector) for file, (path, own) in self.names.items()
+        }
         with atomic(output) as folder:
-            totals = write_folder(
-                folder, outcomes, self.form, Detector("", self.classes, self.top_hz, self.bands, self.channel)
-            )
+            totals = write_folder(folder, analysed, self.form, self.settings)
         log.info(totals)
 
     def cost(self) -> Cost:

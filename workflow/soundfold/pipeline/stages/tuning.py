@@ -11,10 +11,11 @@ from soundfold.config.base import NamedKind
 from soundfold.config.decision import Decision, Tuning
 from soundfold.config.task import Scoring
 from soundfold.core.machine import Cost
-from soundfold.core.progress import log
+from soundfold.core.progress import progress_log
 from soundfold.core.recordings import Recording
 from soundfold.features.store import FeatureStore
 from soundfold.features.types import AnyExtractor
+from soundfold.inference.calibration import calibrated
 from soundfold.inference.decisions import write_rules
 from soundfold.inference.tuning import Scored, tune_events, tune_segments, tune_tags
 from soundfold.inference.weighing import Choice, weigh
@@ -97,17 +98,17 @@ class Weigh(Chooses):
         hops = {name: extractor.clock.hop_seconds for name, extractor in extractors.items()}
         dearest_first = sorted(extractors, key=lambda name: extractors[name].speed) if self.scores else []
         choice = weigh(scored, hops, self.kind, self.scoring, dearest_first=dearest_first)
-        log.info(", ".join(f"{name} {weight:.2f}" for name, weight in choice.weights.items()))
+        progress_log.info(", ".join(f"{name} {weight:.2f}" for name, weight in choice.weights.items()))
         choice.write(output)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Tune(Chooses):
-    """One system's decision settings for one split."""
+    """One system's decision settings for one split, and the calibration of its confidence."""
 
     weights: Product | None  # of an ensemble
     decision: Decision
-    tuning: Tuning
+    tuning: Tuning | None  # None keeps the configured settings
 
     rule, verb, suffix = "decide_tune", "tune", ".json"
 
@@ -116,13 +117,14 @@ class Tune(Chooses):
         mix = Choice.read(self.weights.path).mix if self.weights else dict.fromkeys(self.learner, 1.0)
         members = {name: self.scored(name) for name in mix}
         scored = [_mixed(each, mix) for each in _by_recording({name: own for name, (own, _) in members.items()})]
-        if self.kind.exclusive:
-            rule = tune_segments(recordings, scored, self.decision, self.tuning)
-            write_rules(output, dict.fromkeys(self.classes, rule), [])
-        else:
-            layout = mixed_layout({name: layout for name, (_, layout) in members.items()})
+        layout = mixed_layout({name: layout for name, (_, layout) in members.items()})
+        rules, unproven = dict.fromkeys(self.classes, self.decision), list[str]()
+        if self.tuning and self.kind.exclusive:
+            rules = dict.fromkeys(self.classes, tune_segments(recordings, scored, self.decision, self.tuning))
+        elif self.tuning:
             tune = partial(tune_events, recordings) if self.kind.timed else tune_tags
-            write_rules(output, *tune(scored, layout, self.decision, self.tuning, self.scoring))
+            rules, unproven = tune(scored, layout, self.decision, self.tuning, self.scoring)
+        write_rules(output, calibrated(rules, scored, layout, self.scoring, tuned=bool(self.tuning)), unproven)
 
 
 def _by_recording(scored: dict[str, list[Scored]]) -> list[dict[str, Scored]]:
