@@ -186,7 +186,7 @@ def test_results_of_an_earlier_config_are_named_even_when_there_is_nothing_to_do
         stale = [
             line.split()[1] for line in snakemake(project, "results/t/metrics.tsv").splitlines() if "stale:" in line
         ]
-        assert stale == ["results/t/figures", MODEL, "results/t/report.html"]
+        assert stale == ["results/t/class_verdicts.tsv", "results/t/figures", MODEL, "results/t/report.html"]
     (project / "config.yaml").write_text((project / "config.yaml").read_text().replace("  t:", "  u:"))
     assert "stale: results/t/metrics.tsv" in snakemake(project, "results/u/metrics.tsv")
 

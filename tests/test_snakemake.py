@@ -237,6 +237,7 @@ def test_what_we_set_inside_snakemake_is_still_there():
 
     assert "self.remaining_wait_time" in inspect.getsource(IOCache)
     assert "self._lock = threading.Lock()" in inspect.getsource(job_scheduler.JobScheduler)
+    assert "if self.job_rate_limiter is None" in inspect.getsource(job_scheduler)
     assert "Timer(" in inspect.getsource(job_scheduler)
     assert all(f"persistence.{name}_output(" in inspect.getsource(Job) for name in ("backup", "restore"))
     assert "persistence.input_changed(" in inspect.getsource(DAG)

@@ -54,7 +54,7 @@ def test_a_stored_predict_folder_keeps_its_rows_and_corrections(project):
     rows, guesses = read_rows(found / "detections.tsv"), (found / f"y{suffix}").read_text()
     write_audio(project / "other/z.wav")
     predict_files(STORED / "mlp", [project / "other"], found, form="raven")
-    assert read_rows(found / "detections.tsv") == rows
+    assert read_rows(found / "detections.tsv") == [row | {"site": "", "start": ""} for row in rows]
     predict_files(STORED / "mlp", [project / "new"], found, form="raven")
     assert [row["file"] for row in read_rows(found / "summary.tsv")] == ["x.wav", "y.wav", "other/z.wav"]
     assert (found / f"x{suffix}").read_text() == corrected
@@ -70,6 +70,7 @@ def test_a_bundle_and_a_predict_folder_of_format_2(tmp_path):
         predict_files(tmp_path / "mlp", [tmp_path / "new"], out, form="audacity")
         for now, before in zip(read_rows(out / "detections.tsv"), rows, strict=True):
             assert float(now.pop("confidence")) == pytest.approx(float(before["confidence"]), abs=1e-3)
+            assert (now.pop("site"), now.pop("start")) == ("new", "")
             assert now.items() < before.items()
     assert (found / "x.txt").read_text() == "1\t2\tdrone\n"
 

@@ -197,7 +197,8 @@ def project(tmp_path_factory):
 def test_every_system_learns_tags(project, system):
     table = make(project, "t", "metrics.tsv")
     rows = {row["metric"]: row for row in read_rows(table) if row["system"] == system}
-    assert list(rows) == ["f1", "precision", "recall", "average_precision", "roc_auc"]
+    assert list(rows) == ["f1", "precision", "recall", "average_precision", "roc_auc", "calibration_error"]
+    assert float(rows.pop("calibration_error")["value"]) < 0.25
     assert all(0.8 < float(row["value"]) <= float(row["ci_high"]) for row in rows.values())
 
 

@@ -51,7 +51,7 @@ def test_every_system_finds_times_from_tags_alone(trained_on_tags, system):
 def test_without_any_times_the_scores_are_those_of_tags_and_predict_gives_times(tmp_path):
     study(tmp_path, (), ["tiny"])
     metrics = [row["metric"] for row in read_rows(make(tmp_path, "t", "metrics.tsv"))]
-    assert metrics == ["f1", "precision", "recall", "average_precision", "roc_auc"]
+    assert metrics == ["f1", "precision", "recall", "average_precision", "roc_auc", "calibration_error"]
     assert "timing of detections is unchecked" in make(tmp_path, "t", "report.html").read_text()
     (found,) = soundfold.load(make(tmp_path, "t", "models/tiny")).predict(sound(30, [(17, 17.6, "hum")], seed=99))
     assert found[:3] == (pytest.approx(17, abs=0.3), pytest.approx(17.6, abs=0.3), "hum")

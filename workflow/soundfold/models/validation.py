@@ -34,6 +34,8 @@ def split_validation(recordings: list[Recording], share: float, seed: int) -> tu
     if not share or not recordings:
         return recordings, []
     files = [_unit(each.audio.digest, index, each) for index, each in enumerate(recordings)]
+    # Each fold draws its own. Else all would set the same few files aside, and share their luck.
+    draw = digest(seed, sorted({unit.name for unit in files}))
     totals = _joined("", files).seconds
     limits = {label: max(MOST_OF_A_CLASS, MOST_OVERSHOOT * share) * total for label, total in totals.items()}
     limits[ALL_TIME] = min(MOST_OVERSHOOT * share, (1 + share) / 2) * totals[ALL_TIME]
@@ -44,7 +46,7 @@ def split_validation(recordings: list[Recording], share: float, seed: int) -> tu
 
     def take(units: list[Unit], wanted: list[str]) -> None:
         holding = defaultdict(list)
-        for unit in sorted(units, key=lambda unit: digest(seed, unit.name)):
+        for unit in sorted(units, key=lambda unit: digest(draw, unit.name)):
             for label in unit.seconds:
                 holding[label].append(unit)
         used = set()

@@ -142,6 +142,11 @@ class Internals:
         """Its SIGTERM handler takes this lock, and hangs for good if its own thread holds it just then."""
         self.workflow.scheduler._lock = threading.RLock()
 
+    def drop_rate_limit(self) -> None:
+        """It spares a cluster's queue. Each job adds a timer for it, and those take half a core in a long run."""
+        if self.is_local:
+            self.workflow.scheduler.job_rate_limiter = None
+
     @staticmethod
     def stop_timers() -> None:
         """It would linger for a second, until the timer of its job rate limit runs out."""
@@ -274,6 +279,7 @@ class Adapter:
     def begin(self) -> None:
         """Before the first job of a run."""
         self.internals.survive_sigterm()
+        self.internals.drop_rate_limit()
         if CALM in os.environ and self.internals.is_main_process:
             jobs = self.schedule.jobs
             pending = {

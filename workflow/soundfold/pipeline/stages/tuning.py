@@ -124,7 +124,8 @@ class Tune(Chooses):
         elif self.tuning:
             tune = partial(tune_events, recordings) if self.kind.timed else tune_tags
             rules, unproven = tune(scored, layout, self.decision, self.tuning, self.scoring)
-        write_rules(output, calibrated(rules, scored, layout, self.scoring, tuned=bool(self.tuning)), unproven)
+        rules = calibrated(rules, recordings, scored, layout, self.scoring, tuned=bool(self.tuning))
+        write_rules(output, rules, unproven)
 
 
 def _by_recording(scored: dict[str, list[Scored]]) -> list[dict[str, Scored]]:
