@@ -162,6 +162,7 @@ def long_prediction(scratch: Path) -> None:
     for index in range(1, 20):
         os.link(audio / "0/0.wav", audio / f"0/{index}.wav")
     step(f"{system}: 200 hours at {rate} Hz", [*predict, audio, "--out", "all"], folder)
+    step("  another threshold", [*predict, audio, "--out", "all", "--threshold", 0.9], folder)
 
 
 def long_auto(scratch: Path) -> None:

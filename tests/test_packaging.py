@@ -22,6 +22,15 @@ def test_the_conda_environments_agree_with_pyproject():
     assert listed == {entry for entry in DEPENDENCIES if Requirement(entry).name not in ONLY_FOR_PLANNING}
 
 
+def test_the_light_install_is_the_same_code_with_fewer_libraries(tmp_path):
+    light = tomllib.loads((CHECKOUT / "light/pyproject.toml").read_text())["project"]["dependencies"]
+    assert set(light) < set(DEPENDENCIES)
+    command = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(command, cwd=CHECKOUT / "light", check=True)
+    names = zipfile.ZipFile(next(tmp_path.glob("soundfold_light-*.whl"))).namelist()
+    assert {"soundfold/cli/main.py", "soundfold/survey/page.html", "soundfold/config/presets.yaml"} <= set(names)
+
+
 def test_the_gpu_environment_differs_only_in_its_tensorflow():
     plain, gpu = (
         set(yaml.safe_load((CHECKOUT / f"envs/{name}.yaml").read_text())["dependencies"][-1]["pip"])

@@ -75,6 +75,20 @@ def test_a_bundle_and_a_predict_folder_of_format_2(tmp_path):
     assert (found / "x.txt").read_text() == "1\t2\tdrone\n"
 
 
+def test_a_bundle_of_tags_and_a_predict_folder_of_format_3(tmp_path):
+    """Its recordings are gone, and its stored candidates still answer to another threshold."""
+    shutil.copytree(STORED.with_name("format-3"), tmp_path, dirs_exist_ok=True)
+    before = read_rows(tmp_path / "found/detections.tsv")
+    audio = write_audio(tmp_path / "again/x.wav", 7, [(1, 1.6, "beep"), (4, 4.6, "hum")], seed=99)
+    found = soundfold.load(tmp_path / "gmm").predict(audio)
+    assert [each[:3] for each in found] == [(0, 3, "beep"), (3, 7, "hum")]
+    assert [each.confidence for each in found] == pytest.approx([float(row["confidence"]) for row in before], abs=1e-3)
+    other = write_audio(tmp_path / "other/y.wav")
+    for threshold, rows in ((1, []), (None, before)):
+        soundfold.predict(tmp_path / "gmm", other, tmp_path / "found", threshold=threshold)
+        assert read_rows(tmp_path / "found/detections.tsv") == rows
+
+
 def test_a_stored_ensemble_with_its_encoder_detects_what_it_did():
     model = soundfold.load(STORED.with_name("format-2") / "auto")
     found = model.predict(sound(4, [(0.5, 1.5, "beep"), (2.2, 3.4, "hum")], seed=99))
