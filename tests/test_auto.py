@@ -101,7 +101,7 @@ def test_members_are_shared_with_the_systems_of_their_names_and_nothing_reruns(p
     folder, output = project
     assert [title for title in jobs_in(output) if title.startswith("train")] == [
         f"train {name}, {split}" for name in ("cnn", "tiny") for split in ("all data", "fold test")
-    ]
+    ] + ["train tiny, half of fold test"]
     assert sorted(path.name for path in (folder / "results/t/models").iterdir()) == ["auto", "tiny"]
     assert "Nothing to be done" in snakemake(folder)
 

@@ -140,7 +140,7 @@ def test_an_added_system_or_task_shares_the_features(project):
         ("features/extractor.py", "1000 + 0.5", "1000 + 0.49", "features normalizer train predict decide evaluate"),
         ("models/normalizer.py", "1e-4", "1e-5", "normalizer train predict decide evaluate"),
         ("models/gmm.py", "= 1e-4", "= 2e-4", "train predict decide evaluate"),
-        ("models/gmm.py", "= -1e4", "= -2e4", "predict decide evaluate"),
+        ("models/gmm.py", "= -1e4", "= -2e4", "train predict decide evaluate"),  # training scores files, to place tags
         ("inference/decisions.py", "else 0.5 * frames", "else frames / 2", "decide evaluate"),
         ("metrics/events.py", "50_000_000", "60_000_000", "evaluate"),
         ("core/recordings.py", "else 0, name", "else -1, name", "evaluate"),

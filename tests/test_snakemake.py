@@ -121,7 +121,7 @@ def test_forcing_leaves_all_that_follows_out_of_date_also_after_until(project):
     assert verbs_in(snakemake(project, TARGET, "--forcerun", "train", "--until", "train")) == {"train"}
     assert jobs_in(snakemake(project, "-n")) == [
         "bundle gmm, all data", "decide gmm", "evaluate", "predict gmm, fold 1", "predict gmm, fold 2",
-        "predict gmm, fold 3", "report", "train gmm, all data",
+        "predict gmm, fold 3", "report", "train gmm, all data", "tune gmm, all data", "verdicts",
     ]  # fmt: skip
 
 
