@@ -7,7 +7,8 @@ from scipy.ndimage import median_filter
 from soundfold.config.decision import Decision
 from soundfold.core.clock import Clock
 from soundfold.core.kinds import EVENTS, KINDS
-from soundfold.inference.decisions import decide, smoothed, within
+from soundfold.inference.decisions import decide, within
+from soundfold.inference.runs import smoothed
 from soundfold.models.scores import ScoreLayout
 
 CLOCK = Clock(44100, 882)

@@ -141,7 +141,7 @@ def test_an_added_system_or_task_shares_the_features(project):
         ("models/normalizer.py", "1e-4", "1e-5", "normalizer train predict decide evaluate"),
         ("models/gmm.py", "= 1e-4", "= 2e-4", "train predict decide evaluate"),
         ("models/gmm.py", "= -1e4", "= -2e4", "train predict decide evaluate"),  # training scores files, to place tags
-        ("inference/decisions.py", "else 0.5 * frames", "else frames / 2", "decide evaluate"),
+        ("inference/runs.py", "else 0.5 * frames", "else frames / 2", "decide evaluate"),
         ("metrics/events.py", "50_000_000", "60_000_000", "evaluate"),
         ("core/recordings.py", "else 0, name", "else -1, name", "evaluate"),
         ("models/mlp.py", "np.tanh", "np.arctan", ""),
@@ -155,7 +155,7 @@ def test_a_stages_source(project, tmp_path, module, old, new, verbs):
     replace(checkout / "workflow/soundfold" / module, old, new)
     output = (
         rerun(project, checkout=checkout)
-        if module == "inference/decisions.py"
+        if module == "inference/runs.py"
         else snakemake(project, TARGET, "-n", checkout=checkout)
     )
     assert verbs_in(output) == set(verbs.split())

@@ -182,8 +182,9 @@ def test_clips_are_the_best_of_each_class_and_never_labels(project, tmp_path):
 def test_the_page_names_strange_and_unreadable_files_as_text(project, tmp_path):
     shutil.copytree(project / "new", new := tmp_path / "new")
     (new / "<b>empty.wav").write_bytes(b"")
+    shutil.copy(new / "MARSH/20260412_053000.WAV", new / "caf\udce9.wav")
     soundfile.write(new / "MARSH/square.wav", [0.9, 0.9, 0.9, -0.9, -0.9, -0.9] * 4000, 8000)
-    library.predict(project / "model", new, tmp_path / "out")
+    library.predict(project / "model", new, tmp_path / "out", format="raven")
     page = (tmp_path / "out/survey.html").read_text()
     strange, unreadable = page.partition("unlike the training audio")[2].split("could not be read")
     assert "square.wav" in strange and "2026" not in strange

@@ -25,7 +25,9 @@ def run_workflow(arguments: list[str], *, snakemake_log: bool) -> None:
     """Hand over to Snakemake, with our Snakefile, profile and number of jobs. Unless asked, it keeps to warnings."""
     if not snakemake_log and not any(map(TELLING.fullmatch, arguments)):
         os.environ[CALM] = "1"
-        logging.getLogger("snakemake.logging").addFilter(lambda record: record.levelno >= logging.WARNING)
+        logging.getLogger("snakemake.logging").addFilter(
+            lambda record: record.levelno >= logging.WARNING or str(record.msg).startswith("Nothing to be done")
+        )
     # Targets go first: an option that takes a list, such as --configfile, would swallow those after it.
     start = next((index for index, argument in enumerate(arguments) if argument.startswith("-")), len(arguments))
     targets, options = arguments[:start], arguments[start:]

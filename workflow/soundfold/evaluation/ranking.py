@@ -13,7 +13,8 @@ from soundfold.core.kinds import Kind
 from soundfold.core.progress import progress
 from soundfold.core.recordings import Recording, reviewed_events, scored_as
 from soundfold.core.spans import Span
-from soundfold.inference.decisions import Rules, file_scores, smoothed
+from soundfold.inference.decisions import Rules, file_scores
+from soundfold.inference.runs import smoothed
 from soundfold.metrics.counts import EventList, class_mean
 from soundfold.metrics.measures import PRESENCE, precision_recall
 from soundfold.metrics.psds import SCENARIOS, Curve, Sweep, Track, psds

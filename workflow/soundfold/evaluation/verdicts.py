@@ -115,10 +115,10 @@ def _next_step(own: Verdict, touched: int, usable_thresholds: np.ndarray) -> str
     if own.verdict == USABLE:
         return "Use it, and listen to a sample from each new site."
     if own.references < FEWEST_REFERENCES:
-        return f"Label more of it: {own.references} held-out example(s) are too few to tell."
+        return "Label more of it: there are too few examples to tell."
     if touched - own.found > TELLING_SHARE * own.references:
         return (
-            f"It overlaps {touched} of them, but misses their onsets. Unless you count single calls, set "
+            "It overlaps many more than it finds, but misses their onsets. Unless you count single calls, set "
             "scoring.headline: segment."
         )
     if len(usable_thresholds):

@@ -10,10 +10,11 @@ import numpy as np
 import scipy
 
 from soundfold.config.decision import Decision
-from soundfold.core.clock import SLACK, Clock
+from soundfold.core.clock import Clock
 from soundfold.core.files import write_text
 from soundfold.core.spans import Span, parts_inside
 from soundfold.core.streams import locally
+from soundfold.inference.runs import class_runs, frames_summed
 from soundfold.inference.windows import by_window
 from soundfold.models.scores import ScoreLayout
 
@@ -36,19 +37,6 @@ class Candidate(NamedTuple):
     probability: float  # the mean over its frames
     evidence: float  # what is calibrated: on the scale of log-odds, from the score that the rule judges it by
     kept: bool
-
-
-class Run(NamedTuple):
-    start: int
-    stop: int
-    total: float  # the sum of its frames' probabilities
-    frames: int
-    peak: float  # its highest score, as a mean over the rule's sum_seconds
-
-    @property
-    def mean(self) -> float:
-        """Of its frames' probabilities."""
-        return self.total / self.frames
 
 
 def decide(blocks: Iterable[np.ndarray], layout: ScoreLayout, rules: Sequence[Decision]) -> list[Detection]:
@@ -83,7 +71,7 @@ def candidates(
         return list(_events(blocks, layout, rules, lower))
     return [
         Candidate(onset, offset, label, run.mean, _log_odds(run.mean), True)
-        for label, own in list(zip(layout.classes, _spans(blocks, layout, rules), strict=True))[1:]
+        for label, own in list(zip(layout.classes, class_runs(blocks, layout, rules), strict=True))[1:]
         for onset, offset, run in own
     ]
 
@@ -149,7 +137,7 @@ def _events(
         for rule, level in zip(rules, row, strict=True)
     ]
     wide = layout._replace(classes=layout.classes * len(levels))
-    spans = _spans((np.tile(block, len(levels)) for block in blocks), wide, [*rules, *lowered])
+    spans = class_runs((np.tile(block, len(levels)) for block in blocks), wide, [*rules, *lowered])
     for column, (label, rule) in enumerate(zip(layout.classes, rules, strict=True)):
         taken, ceiling = list[Span](), math.inf
         for row, own in zip(levels, spans[column :: len(rules)], strict=True):
@@ -160,47 +148,11 @@ def _events(
             taken, ceiling = sorted([*taken, *(each[:2] for each in new)]), row[column]
 
 
-def events_with_peaks(scores: np.ndarray, layout: ScoreLayout, rule: Decision) -> list[tuple[float, float, float]]:
-    """The onset, offset and peak of one class's events, whatever peak the rule asks for."""
-    return [(onset, offset, run.peak) for onset, offset, run in _spans([scores], layout, [rule])[0]]
-
-
 def file_scores(scores: np.ndarray, layout: ScoreLayout, rule: Decision) -> np.ndarray:
     """A whole file's score for each class of clips or tags, from its [frames, classes]."""
     if layout.kind.has_tags:
         return _sliding_mean(scores, layout, rule).max(axis=0)
     return scipy.special.log_softmax(scores.mean(axis=0)) if layout.log else scores.mean(axis=0)
-
-
-def frames_summed(rule: Decision, clock: Clock) -> int:
-    """The width of the rule's sliding sum."""
-    return _width(rule.sum_seconds, clock)
-
-
-def _spans(
-    blocks: Iterable[np.ndarray], layout: ScoreLayout, rules: Sequence[Decision]
-) -> list[list[tuple[float, float, Run]]]:
-    """Each class's runs of active frames, with their onsets and offsets."""
-    clock = layout.clock
-    reach = max(frames_summed(rule, clock) + _width(rule.median_seconds, clock) for rule in rules)
-
-    def marked(scores: np.ndarray) -> np.ndarray:
-        """[frames, classes, 2]: the probability where a class is active, else NaN; and the mean score."""
-        if layout.kind.exclusive:
-            active, means = _winners(scores, layout, rules[0]), scores
-        else:
-            columns = [_events_on(column, layout, rule) for column, rule in zip(scores.T, rules, strict=True)]
-            active, means = (np.stack(part, axis=1) for part in zip(*columns, strict=True))
-        return np.stack([np.where(active, layout.probabilities(scores), np.nan), means], axis=2)
-
-    runs, count = _runs(locally(blocks, marked, reach=reach), len(layout.classes))
-    return [
-        [
-            (clock.time(run.start) if run.start else 0.0, clock.time(run.stop) if run.stop < count else math.inf, run)
-            for run in _tidied(own, rule, clock)
-        ]
-        for rule, own in zip(rules, runs, strict=True)
-    ]
 
 
 def within(detections: Iterable[Detection], span: tuple[float, float]) -> list[Detection]:
@@ -210,37 +162,6 @@ def within(detections: Iterable[Detection], span: tuple[float, float]) -> list[D
         for onset, offset, label, confidence in detections
     )
     return [detection for detection in cut if detection.onset < detection.offset]
-
-
-def _events_on(scores: np.ndarray, layout: ScoreLayout, rule: Decision) -> tuple[np.ndarray, np.ndarray]:
-    """Where one class's summed score passes the threshold in most of the median's window; and its mean score."""
-    frames = frames_summed(rule, layout.clock)
-    summed, even_odds = sliding_sum(scores, frames), 0 if layout.log else 0.5 * frames
-    active = summed > (even_odds if rule.threshold is None else rule.threshold)
-    width = _width(rule.median_seconds, layout.clock) | 1
-    return active if width == 1 else sliding_sum(active, width) > width // 2, summed / frames
-
-
-def smoothed(scores: np.ndarray, layout: ScoreLayout, rule: Decision) -> np.ndarray:
-    """One class's scores after the rule's sum and median, for each frame: what every threshold would cut."""
-    width = _width(rule.sum_seconds, layout.clock)
-    values = (sliding_sum(scores, width) / width).astype(np.float32)
-    if (width := _width(rule.median_seconds, layout.clock) | 1) == 1:
-        return values
-    outside = np.finfo(np.float32).min if layout.log else 0
-    return scipy.ndimage.median_filter(np.pad(values, width, constant_values=outside), width)[width:-width]
-
-
-def sliding_sum(values: np.ndarray, width: int) -> np.ndarray:
-    """Centred, with zeros outside. An even window holds one more frame before the centre than after."""
-    if width == 1:
-        return values
-    sums = width * scipy.ndimage.uniform_filter1d(values.astype(np.float64), width, axis=0, mode="constant")
-    return sums.round() if values.dtype == bool else sums
-
-
-def _width(seconds: float, clock: Clock) -> int:
-    return max(1, round(clock.frames_in(seconds)))
 
 
 def _votes(blocks: Iterable[np.ndarray], layout: ScoreLayout, rule: Decision) -> Iterator[Candidate]:
@@ -266,55 +187,6 @@ def _tags(blocks: Iterable[np.ndarray], layout: ScoreLayout, rules: Sequence[Dec
 
 def _sliding_mean(scores: np.ndarray, layout: ScoreLayout, rule: Decision) -> np.ndarray:
     return scipy.ndimage.uniform_filter1d(scores, frames_summed(rule, layout.clock), axis=0, mode="reflect")
-
-
-def _winners(scores: np.ndarray, layout: ScoreLayout, rule: Decision) -> np.ndarray:
-    summed = sliding_sum(scores, _width(rule.sum_seconds, layout.clock))
-    winners = summed.argmax(axis=1)
-    if rule.threshold is not None:
-        shares = scipy.special.softmax(summed, axis=1) if layout.log else summed / summed.sum(axis=1, keepdims=True)
-        winners = np.where(1 - shares[:, 0] > rule.threshold, 1 + summed[:, 1:].argmax(axis=1), 0)
-    one_hot = np.eye(scores.shape[1], dtype=bool)
-    return one_hot[sliding_sum(one_hot[winners], _width(rule.median_seconds, layout.clock) | 1).argmax(axis=1)]
-
-
-def _runs(blocks: Iterable[np.ndarray], classes: int) -> tuple[list[list[Run]], int]:
-    """Each column's stretches of values other than NaN, joined across blocks; and the number of frames."""
-    runs: list[list[Run]] = [[] for _ in range(classes)]
-    reached = 0
-    for block in blocks:
-        active = ~np.isnan(block[..., 0])
-        for column in np.flatnonzero(active.any(axis=0)):
-            own, edges = runs[column], np.flatnonzero(np.diff(active[:, column], prepend=False, append=False))
-            evidence = np.add.reduceat(np.append(block[:, column, 0], 0.0), edges)[::2].tolist()
-            peaks = np.maximum.reduceat(np.append(block[:, column, 1], 0.0), edges)[::2].tolist()
-            bounds = (edges.reshape(-1, 2) + reached).tolist()
-            for (start, stop), total, peak in zip(bounds, evidence, peaks, strict=True):
-                run = Run(start, stop, total, stop - start, peak)
-                own.append(_joined(own.pop(), run) if own and own[-1].stop == start else run)
-        reached += len(block)
-    return runs, reached
-
-
-def _tidied(runs: list[Run], rule: Decision, clock: Clock) -> Iterator[Run]:
-    """Short events go first; then short gaps are closed."""
-    shortest, widest = clock.frames_in(rule.min_length) - SLACK, clock.frames_in(rule.min_gap) + SLACK
-    held = None
-    for run in runs:
-        if run.frames < shortest:
-            continue
-        if held and run.start - held.stop <= widest:
-            run = _joined(held, run)
-        elif held:
-            yield held
-        held = run
-    if held:
-        yield held
-
-
-def _joined(first: Run, second: Run) -> Run:
-    total, frames = first.total + second.total, first.frames + second.frames
-    return Run(first.start, second.stop, total, frames, max(first.peak, second.peak))
 
 
 class Rules(NamedTuple):

@@ -18,7 +18,7 @@ from soundfold.core.clock import Clock
 from soundfold.core.progress import progress
 from soundfold.core.recordings import Recording, reviewed_events
 from soundfold.core.spans import length, parts_inside
-from soundfold.inference.decisions import decide, events_with_peaks, file_scores, frames_summed, within
+from soundfold.inference.decisions import decide, file_scores, within
 from soundfold.inference.operating_points import (
     BLIND,
     LEVELS,
@@ -30,6 +30,7 @@ from soundfold.inference.operating_points import (
     at_target,
     best_points,
 )
+from soundfold.inference.runs import events_with_peaks, frames_summed
 from soundfold.io.tables import as_events
 from soundfold.metrics.counts import EventList
 from soundfold.metrics.events import count_events

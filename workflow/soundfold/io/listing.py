@@ -42,6 +42,11 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def writable(text: str) -> str:
+    """With a question mark for each byte of a path that is no text."""
+    return text.encode(errors="replace").decode()
+
+
 def as_text(file_name: str) -> str:
     """A name from the file system as a table would spell it, whatever the locale."""
     return composed(os.fsencode(file_name).decode(errors="replace"))

@@ -332,7 +332,7 @@ class Adapter:
                 and self.internals.mode is Mode.RUN
                 and self.schedule.is_current()
             ):
-                print(f"Nothing to be done: all is up to date.\n{closing_words(self.schedule.renewed())}", flush=True)
+                print(closing_words(self.schedule.renewed()), flush=True)
             outputs = self.internals.pending_outputs() if self.internals.mode is Mode.DRY_RUN else []
             pending = [key for path in outputs if (key := os.path.basename(path)) in self.schedule.jobs]
             if words := self.schedule.end(pending):

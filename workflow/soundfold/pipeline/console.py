@@ -1,7 +1,6 @@
 """Tables for people to read in a terminal."""
 
 import csv
-import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -32,7 +31,7 @@ def closing_words(results: Iterable[str]) -> str:
     for path in (Path(result) for result in results if result.endswith("/metrics.tsv")):
         rows = list(read_own_table(path))
         demo = demo or any(row[0] == "demo" for row in rows)
-        if str(path.with_name(VERDICTS)) in results:
+        if rows and str(path.with_name(VERDICTS)) in results:
             parts.append(_verdicts(path.with_name(VERDICTS), results))
         else:
             header = path.read_text(encoding="utf-8").partition("\n")[0].split("\t")
@@ -60,9 +59,7 @@ def _verdicts(path: Path, results: Sequence[str]) -> str:
     ]
     steps = defaultdict(list)
     for row in rows:
-        steps[re.sub(r": \d+ held-out.*", ": there are too few examples to tell.", row["next_step"])].append(
-            unescaped(row["class"])
-        )
+        steps[row["next_step"]].append(unescaped(row["class"]))
     words = ", ".join(
         f"{count} {word}" for word, count in sorted(Counter(row["verdict"] for row in rows).items(), reverse=True)
     )

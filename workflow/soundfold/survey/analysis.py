@@ -10,7 +10,7 @@ from soundfold.core.digests import digest
 from soundfold.core.errors import InputError
 from soundfold.core.files import write_text
 from soundfold.inference.bundle import Bundle
-from soundfold.io.listing import as_text, audio_among, list_files
+from soundfold.io.listing import as_text, audio_among, list_files, writable
 from soundfold.io.recorders import read_stamp
 from soundfold.survey.outcome import Outcome
 
@@ -64,6 +64,6 @@ def analyse_file(product: Path, *, bundle: Path, path: str) -> None:
     except InputError as error:
         outcome = Outcome(0.0, [], str(error))
         write_text(failure_mark(product), "")
-    outcome._replace(problem=outcome.problem.encode(errors="replace").decode()).write(product)
+    outcome._replace(problem=writable(outcome.problem)).write(product)
     if outcome.seconds:
         failure_mark(product).unlink(missing_ok=True)

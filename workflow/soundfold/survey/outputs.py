@@ -17,6 +17,7 @@ from soundfold.inference.cutoffs import chosen
 from soundfold.io.annotations.lists import write_audacity
 from soundfold.io.annotations.raven import Selections, write_raven
 from soundfold.io.annotations.textgrid import write_textgrid
+from soundfold.io.listing import writable
 from soundfold.io.tables import as_events, write_table
 from soundfold.survey.activity import Activity
 from soundfold.survey.outcome import Analysed, Detector, Outcome
@@ -113,7 +114,7 @@ def write_survey(
             highlights.add(name, recording, outcome, place, found)
             counts, known = Counter(each[2] for each in found), set(() if outcome.failed else detector.classes)
             by_class = [counts[label] if label in known else "" for label in classes]
-            rest = [*([detector.name] if mixed else []), place.site, _iso(place.start), recording.path]
+            rest = [*([detector.name] if mixed else []), place.site, _iso(place.start), writable(recording.path)]
             rows.append((name, hours, "" if outcome.failed else len(found), outcome.problem, *by_class, *rest))
             totals[name] = Totals(int(not outcome.failed), hours, len(found), list(filter(None, [outcome.problem])))
             yield from ((name, *each, place.site, _iso(place.clock_time(each[0]), "milliseconds")) for each in found)

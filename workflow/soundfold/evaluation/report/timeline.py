@@ -14,7 +14,8 @@ from soundfold.core.recordings import Audio, Event, Recording
 from soundfold.core.spans import without
 from soundfold.evaluation.report.spectrogram import RANGE_DB, spectrogram
 from soundfold.evaluation.report.style import COLOURS, GREY, colour, short
-from soundfold.inference.decisions import least_score, smoothed
+from soundfold.inference.decisions import least_score
+from soundfold.inference.runs import smoothed
 from soundfold.io.audio import read_span
 from soundfold.models.scores import ScoreLayout, open_scores
 

@@ -12,7 +12,7 @@ from soundfold.core.errors import InputError
 from soundfold.core.files import atomic
 from soundfold.io.annotations import columns
 from soundfold.io.annotations.marks import Annotation, files_of
-from soundfold.io.listing import as_text
+from soundfold.io.listing import writable
 from soundfold.io.sheets import Cells, Sheet, Table
 from soundfold.io.tables import as_cell
 
@@ -98,7 +98,7 @@ def write_raven(path: Path, recordings: Iterable[Selections], *, with_paths: boo
                     confidence,
                 ]
                 cells = [" ".join(str(as_cell(value)).split()) for value in row]
-                cells += [re.sub(r"[\t\r\n]", " ", as_text(audio)), str(as_cell(onset))] if with_paths else []
+                cells += [re.sub(r"[\t\r\n]", " ", writable(audio)), str(as_cell(onset))] if with_paths else []
                 file.write("\t".join(cells) + "\n")
             reached += seconds
 

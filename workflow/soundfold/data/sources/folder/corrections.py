@@ -107,7 +107,8 @@ def _corrected(recording: Recording, path: Path, task: Task, findings: Findings)
         )
     if not task.kind.timed:
         return _relabelled(recording, spans, {event.label for event in inside}, task.kind, path)
-    if recording.weak:  # a file has either tags or times
+    if recording.weak:
+        findings.notices.append(f"{path}: a file has either tags or times, so these take the place of its tags.")
         recording = recording._replace(events=(), reviewed=(), weak=False)
     # An event that the reviewer stretched past its span's end was heard whole.
     spans = union([*spans, *(event[:2] for event in inside)])
