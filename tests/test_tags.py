@@ -113,6 +113,7 @@ def test_an_open_cell_is_neither_yes_nor_no(tmp_path):
     [
         ("file,label\na.wav,x;y\nb.wav,x\nc.wav,x\nd.wav,x", "Every file is tagged 'x'"),
         ("file,label\na.wav,x;-x\nb.wav,x\nc.wav,y\nd.wav,", "line 2: both gives and denies x"),
+        ("file,x,y,z\na.wav,1,0,1\nb.wav,0,1,l\nc.wav,0,0,0\nd.wav,1,1,0", "line 3: expected 0 or 1 under 'z'"),
         ("file,label,t0\na.wav,x,0.5\na.wav,y,1.5\nb.wav,x,1", "data.onset_column"),
         ("file,label,fold\na.wav,x,1\na.wav,y,2\nb.wav,x,1", "also listed, differently"),
     ],

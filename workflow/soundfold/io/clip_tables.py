@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from soundfold.config.task import Data
+from soundfold.core.errors import InputError
 from soundfold.io.annotations import columns
 from soundfold.io.annotations.headed import ABSENT, PRESENT, UNSURE
 from soundfold.io.annotations.label_studio import audio_name
@@ -15,6 +16,7 @@ from soundfold.io.times import is_time
 GROUP_HEADINGS, FOLD_HEADINGS = ("group", "groups", "group id"), ("fold", "folds", "split")
 SOURCE_HEADINGS = ("src file", "fsid", "identifier")  # the groups of ESC-50, UrbanSound8K and TAU's scenes
 ROWS_LOOKED_AT = 50
+MOST_STRAYS = 0.25  # the share of other cells with which a column still looks like one of 0 and 1
 MORE_LABELS = re.compile(r"secondarylabels?|(label|tag|species|class)\d{1,2}")
 OPEN = {*UNSURE, "?", *map(str.casefold, columns.MISSING)}
 
@@ -87,12 +89,25 @@ def _with_columns_of_tags(found: FileTable, data: Data) -> FileTable:
     table = found.table
     roles = table.find_all([*GROUP_HEADINGS, *SOURCE_HEADINGS, *FOLD_HEADINGS, "classes", *columns.NO_CLASS])
     others = table.others(found.file, found.label, *roles, *map(table.chosen, (data.group_column, data.fold_column)))
-    values = [] if found.label is not None else list(map(set, zip(*(cells for _, cells in table.rows), strict=False)))
-    states = PRESENT | ABSENT | OPEN
-    if len(by_class := [index for index in others if values and set(map(str.casefold, values[index])) <= states]) > 1:
+    if found.label is None and len(by_class := _class_columns(table, others)) > 1:
         return found._replace(by_class=tuple(by_class))
     more = (index for index in others if MORE_LABELS.fullmatch(heading_key(table.headings[index])))
     return found._replace(more_labels=tuple(more))
+
+
+def _class_columns(table: Table, others: list[int]) -> list[int]:
+    """Those of 0 and 1. A stray cell must not drop a class in silence."""
+    cells, states = list(zip(*(row for _, row in table.rows), strict=False)), PRESENT | ABSENT | OPEN
+    strays = {index: {each for each in set(cells[index]) if each.casefold() not in states} for index in others}
+    clean = [index for index in others if not strays[index]]
+    for index in others if clean else ():
+        wrong = [row for row, each in enumerate(cells[index]) if each in strays[index]] if strays[index] else []
+        if 0 < len(wrong) <= MOST_STRAYS * len(table.rows) and "0" in cells[index]:
+            raise InputError(
+                f"{table.places[wrong[0]]}: expected 0 or 1 under {table.names([index])}, not "
+                f"'{cells[index][wrong[0]][:40]}'. Correct it, or if that column is no class, remove it."
+            )
+    return clean
 
 
 def column_of_recordings(table: Table, is_recording: Callable[[str], bool]) -> int | None:
