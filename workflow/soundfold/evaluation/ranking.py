@@ -1,7 +1,7 @@
 """Metrics that need no threshold: average precision, ROC area and PSDS, from the held-out scores of all folds."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,35 +53,46 @@ def rank(
     """Average precision ranks files, for events stretches of `segment_seconds`, and for segments frames."""
     ranking, judged = Ranking({}, {}, {}, {}), scored_as(kind, recordings)
     names, numbers = np.unique([each.group for each in recordings], return_inverse=True)
-    groups, files = dict(zip(names.tolist(), range(len(names)), strict=True)), {}
-    if not kind.timed:
-        files = _file_scores(recordings, numbers, scores, rules, classes)
+    if kind.timed:
+        groups, wanted = dict(zip(names.tolist(), range(len(names)), strict=True)), kind.foreground(classes)
+        columns = progress(_columns(recordings, groups, scores, rules, wanted), len(wanted), "classes ranked")
+        files = _rank_times(ranking, columns, recordings, judged, classes, scoring)
     else:
-        index, wanted = {label: number for number, label in enumerate(classes)}, kind.foreground(classes)
-        events = {(each.name, each.block): _known_events(each, index) for each in recordings if judged.detects_events}
-        precisions, curves = dict[str, float](), defaultdict[str, list[Curve | None]](list)
-        for label, columns in progress(
-            _columns(recordings, groups, scores, rules, wanted), len(wanted), "classes ranked"
-        ):
-            if columns and not kind.exclusive:
-                files[label] = _presence(columns, label)
-            if not (columns := [each for each in columns if judged.timed and not each.recording.weak]):
-                continue
-            items = (_items(kind, column, label, scoring) for column in columns)
-            truth, values = map(np.concatenate, zip(*items, strict=True))
-            if truth.any():
-                precisions[label], ranking.curves[label] = _curve(truth, values)
-            if tracks := [track for column in columns if events for track in _tracks(column, events)]:
-                sweep = Sweep(tracks, index[label])
-                for name, scenario in SCENARIOS.items():
-                    curves[name].append(sweep.curve(scenario))
-        if judged.timed:
-            ranking.by_class["average_precision"] = precisions
-            ranking.overall["average_precision"] = float(np.mean(list(precisions.values()) or [np.nan]))
-            ranking.overall.update({name: psds(own, SCENARIOS[name]) for name, own in curves.items()})
+        files = _file_scores(recordings, numbers, scores, rules, classes)
     if files := {label: own for label, own in files.items() if own.truth.any()}:
         _rank_files(ranking, files, len(names), judged)
     return ranking
+
+
+def _rank_times(
+    ranking: Ranking,
+    by_class: Iterable[tuple[str, list[Column]]],
+    recordings: Sequence[Recording],
+    kind: Kind,
+    classes: Sequence[str],
+    scoring: Scoring,
+) -> dict[str, Ranked]:
+    """Add what the recordings with times show. Gives what it takes to rank whole files, from the same pass."""
+    index = {label: number for number, label in enumerate(classes)}
+    events = {(each.name, each.block): _known_events(each, index) for each in recordings if kind.detects_events}
+    files, precisions, curves = {}, dict[str, float](), defaultdict[str, list[Curve | None]](list)
+    for label, columns in by_class:
+        if columns and not kind.exclusive:
+            files[label] = _presence(columns, label)
+        if not (timed := [each for each in columns if kind.timed and not each.recording.weak]):
+            continue
+        truth, values = map(np.concatenate, zip(*(_items(kind, each, label, scoring) for each in timed), strict=True))
+        if truth.any():
+            precisions[label], ranking.curves[label] = _curve(truth, values)
+        if tracks := [track for column in timed if events for track in _tracks(column, events)]:
+            sweep = Sweep(tracks, index[label])
+            for name, scenario in SCENARIOS.items():
+                curves[name].append(sweep.curve(scenario))
+    if kind.timed:
+        ranking.by_class["average_precision"] = precisions
+        ranking.overall["average_precision"] = float(np.mean(list(precisions.values()) or [np.nan]))
+        ranking.overall.update({name: psds(own, SCENARIOS[name]) for name, own in curves.items()})
+    return files
 
 
 def _rank_files(ranking: Ranking, files: dict[str, Ranked], groups: int, kind: Kind) -> None:
