@@ -15,7 +15,8 @@ USABLE, NEEDS_CHECKING, NOT_YET = "usable", "needs checking", "not yet"
 USABLE_PRECISION, USABLE_RECALL, LEAST_SHARE = 0.8, 0.7, 0.3
 FEWEST_REFERENCES = 20  # to call a class usable
 TELLING_GAIN = 0.03  # in average precision, from half the labels to all
-TELLING_SHARE = 0.25
+TELLING_SHARE = 0.25  # of the references, which are overlapped but not matched
+MOST_IN_ONE_GROUP = 0.7
 
 
 class Verdict(NamedTuple):
@@ -80,7 +81,7 @@ def verdicts(
         )
         own = own._replace(verdict=_word(own))
         usable = THRESHOLDS[(precisions[:, column] >= USABLE_PRECISION) & (recalls[:, column] >= USABLE_RECALL)]
-        yield own._replace(next_step=_next_step(own, int(touched[column]), usable))
+        yield own._replace(next_step=_next_step(own, int(touched[column]), usable, references[column]))
 
 
 def in_ten(part: float, whole: float) -> str:
@@ -111,7 +112,7 @@ def _word(own: Verdict) -> str:
     return NEEDS_CHECKING if own.precision >= LEAST_SHARE and own.recall >= LEAST_SHARE else NOT_YET
 
 
-def _next_step(own: Verdict, touched: int, usable_thresholds: np.ndarray) -> str:
+def _next_step(own: Verdict, touched: int, usable_thresholds: np.ndarray, by_group: np.ndarray) -> str:
     if own.verdict == USABLE:
         return "Use it, and listen to a sample from each new site."
     if own.references < FEWEST_REFERENCES:
@@ -123,6 +124,8 @@ def _next_step(own: Verdict, touched: int, usable_thresholds: np.ndarray) -> str
         )
     if len(usable_thresholds):
         return f"Try a threshold of {usable_thresholds[len(usable_thresholds) // 2]:g}."
+    if len(by_group) > 1 and by_group.max() > MOST_IN_ONE_GROUP * own.references:
+        return "Label it at more sites or in more recordings: most of its examples are from one."
     if own.gain_from_labels >= TELLING_GAIN:
         return "Label more of it: it is still gaining from more labels."
     if own.gain_from_labels < TELLING_GAIN:

@@ -14,6 +14,7 @@ from soundfold.pipeline.stages import STAGES
 SECONDS_IN_A_TERMINAL, SECONDS_IN_A_LOG = 1, 30
 STAGE_NAMES = {"decide_tune": "tune", "predict_mix": "mix", "predict_import": "import", "predict_new": "analyse"}
 PRIOR_SECONDS = 30  # for which the jobs' own estimates are trusted, beside the pace so far
+SLOWEST_PACE = 1.5  # times those estimates. The pace so far seems slower than it is, as it omits the jobs under way
 
 
 class Monitor:
@@ -23,6 +24,7 @@ class Monitor:
         """`jobs` goes by the path of each one's receipt."""
         self.jobs, self.waiting, self.cores = dict(jobs), dict(jobs), cores
         self.start, self.stopped = time.monotonic(), threading.Event()
+        self.last_ended = self.start
         self.thread = threading.Thread(target=self._watch, daemon=True)
         if jobs:
             self.thread.start()
@@ -35,7 +37,9 @@ class Monitor:
 
     def line(self) -> str:
         """The stages under way, and the time left."""
-        self.waiting = {receipt: job for receipt, job in self.waiting.items() if not os.path.exists(receipt)}
+        waiting = {receipt: job for receipt, job in self.waiting.items() if not os.path.exists(receipt)}
+        if len(waiting) < len(self.waiting):
+            self.waiting, self.last_ended = waiting, time.monotonic()
         total, left = (Counter(job.rule for job in jobs.values()) for jobs in (self.jobs, self.waiting))
         stages = [
             f"{STAGE_NAMES.get(rule, rule)} {total[rule] - left[rule]}/{total[rule]}" for rule in STAGES if left[rule]
@@ -43,10 +47,10 @@ class Monitor:
         planned, to_do = (
             sum(job.cost.seconds for job in jobs.values()) / self.cores for jobs in (self.jobs, self.waiting)
         )
-        elapsed = time.monotonic() - self.start
-        # The jobs under way have used some of the time, so the pace is never taken for slower than twice the plan.
-        pace = min(2.0, (elapsed + PRIOR_SECONDS) / (planned - to_do + PRIOR_SECONDS)) if planned > to_do else 1.0
-        return f"{', '.join(stages[:3]) or 'writing results'}; about {duration(max(1, round(pace * to_do)))} left"
+        pace = min(SLOWEST_PACE, (self.last_ended - self.start + PRIOR_SECONDS) / (planned - to_do + PRIOR_SECONDS))
+        # While long jobs run it counts down, though never to nothing.
+        seconds = max(1, pace * to_do - (time.monotonic() - self.last_ended), pace * to_do / 10)
+        return f"{', '.join(stages[:3]) or 'writing results'}; about {duration(round(seconds))} left"
 
     def _watch(self) -> None:
         in_place = sys.stderr.isatty()
