@@ -234,10 +234,12 @@ def test_what_we_set_inside_snakemake_is_still_there():
     from snakemake.io import IOCache
     from snakemake.jobs import Job
     from snakemake.scheduling import job_scheduler
+    from snakemake.settings.types import ResourceSettings
 
     assert "self.remaining_wait_time" in inspect.getsource(IOCache)
     assert "self._lock = threading.Lock()" in inspect.getsource(job_scheduler.JobScheduler)
     assert "if self.job_rate_limiter is None" in inspect.getsource(job_scheduler)
+    assert "nodes" in ResourceSettings.__dataclass_fields__
     assert "Timer(" in inspect.getsource(job_scheduler)
     assert all(f"persistence.{name}_output(" in inspect.getsource(Job) for name in ("backup", "restore"))
     assert "persistence.input_changed(" in inspect.getsource(DAG)

@@ -26,7 +26,17 @@ def main(folder):
         write_config(folder / name, task2={"settings": SHORT})
     snakemake(folder / "local", TARGET)
 
-    command = [sys.executable, "-m", "soundfold", "run", TARGET, "--profile", "slurm", *OPTIONS.split()]
+    command = [
+        sys.executable,
+        "-m",
+        "soundfold",
+        "run",
+        TARGET,
+        "--snakemake-log",
+        "--profile",
+        "slurm",
+        *OPTIONS.split(),
+    ]
     log, cancelled = folder / "cluster.log", None
     with open(log, "w") as file, subprocess.Popen(command, cwd=folder / "cluster", stdout=file, stderr=file) as run:
         while run.poll() is None:
