@@ -29,6 +29,16 @@ use rule stage as verdicts with:
         verdicts=makes("verdicts"),
 
 
+# The first system after each round of review, all on the same held-out data.
+use rule stage as rounds with:
+    input:
+        predictions=needs("predictions"),
+        scores=needs("scores"),
+        tuned=needs("tuned"),
+    output:
+        rounds=makes("rounds"),
+
+
 # Held-out groups beside the thesis's leaky random frames.
 use rule stage as evaluate_protocols with:
     input:
@@ -57,6 +67,7 @@ use rule stage as report with:
         tuned=needs("tuned"),
         metrics=needs("metrics"),
         verdicts=needs("verdicts"),
+        rounds=needs("rounds"),
         weights=needs("weights"),
         protocols=needs("protocols"),
     output:

@@ -20,3 +20,17 @@ use rule stage as alien with:
         bundle=needs("bundle"),
     output:
         alien=makes("alien"),
+
+
+# An encoder's embeddings of whole recordings, in batches of files.
+use rule stage as embed with:
+    output:
+        embeddings=makes("embed"),
+
+
+# The places among them that sound most like the examples.
+use rule stage as search with:
+    input:
+        embeddings=needs("embeddings"),
+    output:
+        hits=makes("search"),

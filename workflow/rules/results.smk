@@ -57,4 +57,4 @@ use rule publish as publish_folder with:
         result=update(directory(RESULT)),
     wildcard_constraints:
         task=TASK,
-        name=r"(models|alien|detections)/[^/]+|folds/[^/]+/[^/]+/model|data",
+        name=r"(models|alien|detections|search)/[^/]+|folds/[^/]+/[^/]+/model|data",

@@ -14,15 +14,17 @@ from soundfold.core.errors import Findings, InputError, some
 from soundfold.core.files import write_text
 from soundfold.core.kinds import EVENTS, SEGMENTS
 from soundfold.core.layout import memory
-from soundfold.core.recordings import Catalogue, class_seconds
+from soundfold.core.recordings import Catalogue, class_seconds, foremost
 from soundfold.data.checks import LEAST_SHARE_OF_A_BACKGROUND
 from soundfold.data.labels import background_labels
 from soundfold.data.resolution import resolution, usual_rate
 from soundfold.data.sources.folder import guessing
 from soundfold.data.sources.folder.contents import Folder
 from soundfold.data.sources.folder.recordings import own_recordings
+from soundfold.features.encoders import Encoder
 from soundfold.features.types import PUBLISHED
 from soundfold.pipeline.experiments import Experiment, checked_catalogue, parse_task
+from soundfold.survey.search import encoder_named
 
 TRANSCRIPT = "The labels look like a transcript, so all of them count as one class. For a class each, set labels: text."
 
@@ -33,10 +35,10 @@ REASONS = {
     "background": "the labels fill all the time, so the commonest is what detections leave blank",
 }
 ENSEMBLE = "auto"
-AUDIBLE_RATES = (8000, 96_000)
+PICKED, VERDICTS_FOLDER = {"examples", "verdicts"}, "verdicts"
 
 
-def write_config(folder: Path, *, preset: str | None, name: str | None, data: Layer) -> None:
+def write_config(folder: Path, *, preset: str | None, name: str | None, encoder: str | None, data: Layer) -> None:
     """Write a config.yaml that suits the recordings in `folder`, with these settings under `data`. None is replaced."""
     root = Path(os.path.abspath(folder))
     if existing := local_config():
@@ -46,11 +48,20 @@ def write_config(folder: Path, *, preset: str | None, name: str | None, data: La
     name = name or re.sub(r"[^\w.+-]+", "_", root.name).strip("_.+-")[:60] or "sounds"
     for key in TABLES & data.keys():  # as typed here, or within the folder
         data[key] = _shown(Path(data[key]) if os.path.exists(data[key]) else folder / data[key])
+    for key in PICKED & data.keys():
+        data[key] = _shown(Path(data[key]))
     head = {"preset": preset} if preset else _surveyed(name, root, data)
     scoring = {"collar": Scoring().collar}  # so that no notice asks for the one that is about to be written
-    task = parse_task(name, head | {"data": _anchored(data, root)} | ({} if preset else {"scoring": scoring}))
+    given = {key: own for key, own in data.items() if key != "verdicts" or os.path.exists(own)}
+    task = parse_task(name, head | {"data": _anchored(given, root)} | ({} if preset else {"scoring": scoring}))
     catalogue = checked_catalogue(task, memory=memory(name))
-    write_text(LOCAL_CONFIG, "\n".join(_lines(task, catalogue, data, _shown(folder))) + "\n")
+    only_picked = all(each.round is not None for each in catalogue.recordings)
+    alone = encoder_named(encoder, task.data.verdicts) if encoder or only_picked else None
+    if only_picked and not any(Folder(root).verdict_tables):
+        data.setdefault("verdicts", VERDICTS_FOLDER)
+    if "verdicts" in data and not os.path.exists(data["verdicts"]):
+        Path(data["verdicts"]).mkdir(parents=True)
+    write_text(LOCAL_CONFIG, "\n".join(_lines(task, catalogue, data, _shown(folder), alone)) + "\n")
 
     print(LOCAL_CONFIG.read_text(encoding="utf-8"))
     print("".join(f"{line}\n" for line in catalogue.accounts))
@@ -62,8 +73,16 @@ def write_config(folder: Path, *, preset: str | None, name: str | None, data: La
 def _surveyed(name: str, root: Path, data: Layer) -> Layer:
     """The kind of task. What else the labels call for is added to `data`."""
     settings = parse_task(name, {"kind": EVENTS.name, "data": _anchored(data, root)}).data
-    if not guessing.has_timed_labels(Folder(root, ignore=settings.ignore), settings):
-        return {"kind": guessing.untimed_kind(root, settings).name}
+    folder = Folder(root, ignore=settings.ignore)
+    is_picked = PICKED & data.keys() or folder.verdict_tables
+    if settings.examples and settings.examples.is_relative_to(root):
+        return {"kind": EVENTS.name}
+    if not guessing.has_timed_labels(folder, settings):
+        return {
+            "kind": EVENTS.name
+            if is_picked and not folder.table("files")
+            else guessing.untimed_kind(root, settings).name
+        }
     findings = Findings()
     recordings = own_recordings(root, EVENTS, settings, memory(name) / "audio.json", findings)
     findings.raise_problems()
@@ -85,10 +104,10 @@ def _surveyed(name: str, root: Path, data: Layer) -> Layer:
 
 
 def _anchored(data: Layer, root: Path) -> Layer:
-    return data | {key: os.path.abspath(data[key]) for key in TABLES & data.keys()} | {"root": str(root)}
+    return data | {key: os.path.abspath(data[key]) for key in (TABLES | PICKED) & data.keys()} | {"root": str(root)}
 
 
-def _lines(task: Experiment, catalogue: Catalogue, data: Layer, root: str) -> Iterator[str]:
+def _lines(task: Experiment, catalogue: Catalogue, data: Layer, root: str, alone: Encoder | None) -> Iterator[str]:
     classes = some((" ".join(label.split()) for label in catalogue.classes), 12)
     yield "# Written by soundfold init. docs/config.md lists every setting."
     yield "tasks:"
@@ -99,15 +118,21 @@ def _lines(task: Experiment, catalogue: Catalogue, data: Layer, root: str) -> It
     yield f"      root: {_scalar(root)}"
     for key, value in data.items():
         yield f"      {key}: {_scalar(value)}" + (f"  # {REASONS[key]}" if key in REASONS else "")
-    if all(each.group == each.name for each in catalogue.recordings):
+    labelled = [each for each in catalogue.recordings if each.round is None]
+    if labelled and all(each.group == each.name for each in labelled):
         yield "      # Files that share a site, animal or speaker belong in one fold. Say which do:"
         yield "      # group_by: folder   or   group_pattern: '^([^_]+)_'"
-    yield f"    systems: [{', '.join([ENSEMBLE, *task.families])}]" + (
-        "" if task.preset else "  # add mlp and gmm to compare with the 2017 baselines"
-    )
-    yield from _ensemble_lines(usual_rate(catalogue.recordings))
-    if task.kind.detects_events and not task.preset:
-        fit = resolution(catalogue.recordings)
+    rate = usual_rate(catalogue.unlabelled or foremost(catalogue.recordings))
+    if alone:
+        yield f"    systems: [{alone.type}]"
+        yield from ["    settings:", *lines] if (lines := list(_playback_lines([alone], rate))) else []
+    else:
+        yield f"    systems: [{', '.join([ENSEMBLE, *task.families])}]" + (
+            "" if task.preset else "  # add mlp and gmm to compare with the 2017 baselines"
+        )
+        yield from _ensemble_lines(rate)
+    if task.kind.detects_events and not task.preset and labelled:
+        fit = resolution(labelled)
         yield f"    # To suit events of about {fit.shortest:.2g} s. Each fold fits its own rate, hop and smoothing."
         yield f"    scoring: {{collar: {fit.collar:g}, segment_seconds: {fit.segment_seconds:g}}}"
 
@@ -119,10 +144,13 @@ def _ensemble_lines(rate: int) -> Iterator[str]:
     yield "        # It trains these, and weighs them. For wildlife, add birdnet (not for commercial use) or perch."
     yield "        # Encoders are downloaded once. To work offline, run 'soundfold download' first, or keep cnn alone."
     yield f"        members: [{', '.join(members)}]"
-    if not AUDIBLE_RATES[0] <= rate <= AUDIBLE_RATES[1]:
+    yield from _playback_lines([PUBLISHED[name] for name in members if name in PUBLISHED], rate)
+
+
+def _playback_lines(encoders: list[Encoder], rate: int) -> Iterator[str]:
+    if played := [own for each in encoders if (own := each.suited_to(rate)).playback != 1]:
         yield f"      # Recordings at {rate:,} Hz are played at another speed, into the band that the encoders hear."
-        for name in filter(PUBLISHED.__contains__, members):
-            yield f"      {name}: {{features: {{playback: {PUBLISHED[name].sample_rate / rate:.6g}}}}}"
+        yield from (f"      {each.type}: {{features: {{playback: {each.playback:.6g}}}}}" for each in played)
 
 
 def _shown(folder: Path) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shlex
 import signal
 import sys
 from pathlib import Path
@@ -45,6 +46,11 @@ def init(
     name: Annotated[str | None, typer.Option(help="The task's name. By default, the folder's.")] = None,
     files: Annotated[str | None, typer.Option(help="The table of files, of several or under another name.")] = None,
     events: Annotated[str | None, typer.Option(help="The table of events, likewise.")] = None,
+    examples: Annotated[str | None, typer.Option(help="Example clips or marked events, as for search.")] = None,
+    verdicts: Annotated[str | None, typer.Option(help="The folder that you put tables of verdicts into.")] = None,
+    encoder: Annotated[
+        str | None, typer.Option(help="The one system to train. With only examples and verdicts, the search's.")
+    ] = None,
     tier: options.Tier = None,
     file_column: options.FileColumn = None,
     onset_column: options.OnsetColumn = None,
@@ -64,7 +70,7 @@ def init(
     """Look at a folder, and write a config.yaml here that suits it."""
     from soundfold.cli.init import write_config
 
-    write_config(folder, preset=preset, name=name, data=options.data_settings(context.params))
+    write_config(folder, preset=preset, name=name, encoder=encoder, data=options.data_settings(context.params))
 
 
 @app.command()
@@ -106,21 +112,21 @@ def predict(
     model: Annotated[Path, typer.Argument(help="A bundle, such as results/<task>/models/<system>.")],
     audio: Annotated[list[Path], typer.Argument(help="Files or folders.")],
     out: Annotated[Path, typer.Option(help="The folder for the tables, survey.html and label files.")],
-    form: Annotated[Literal["tsv", "raven", "audacity", "textgrid"], typer.Option("--format")] = "tsv",
-    cores: Annotated[int | None, typer.Option(min=1, help="By default, all.")] = None,
+    form: Annotated[
+        Literal["tsv", "raven", "audacity", "textgrid", "page"],
+        typer.Option("--format", help="Label files for a program, or a page to review the best detections."),
+    ] = "tsv",
+    cores: options.Cores = None,
+    verdicts: options.Verdicts = None,
     threshold: Annotated[
         list[str] | None, typer.Option(help="The least confidence: 0.7 for all classes, or wren=0.9. Repeatable.")
     ] = None,
     bouts: Annotated[float | None, typer.Option(help="Join a class's detections up to so many seconds apart.")] = None,
-    time_zone: Annotated[
-        str | None, typer.Option(help="The zone to give times in, such as Europe/Paris or UTC+2.")
-    ] = None,
-    clock_zone: Annotated[
-        str | None, typer.Option(help="That of times which state none. By default, the same.")
-    ] = None,
-    time_format: Annotated[str | None, typer.Option(help="The time in the files' names, such as %d%m%y-%H%M.")] = None,
-    site_pattern: Annotated[str | None, typer.Option(help="A regular expression that captures a file's site.")] = None,
-    occasion_days: Annotated[int, typer.Option(help="The days in one visit of a detection history.")] = 1,
+    time_zone: options.TimeZone = None,
+    clock_zone: options.ClockZone = None,
+    time_format: options.TimeFormat = None,
+    site_pattern: options.SitePattern = None,
+    occasion_days: options.OccasionDays = 1,
     with_audio: Annotated[bool, typer.Option("--audio/--no-audio", help="Whether survey.html holds clips.")] = True,
 ) -> None:
     """Find a model's classes in new recordings. A second run analyses only what is new, whatever the thresholds."""
@@ -129,10 +135,71 @@ def predict(
     from soundfold.survey.batch import predict_files
 
     settings = options.survey_settings(context.params | {"audio": with_audio})
-    totals = predict_files(model, audio, out, form=form, cores=cores or usable_cores(), settings=settings)
+    cores, labels = cores or usable_cores(), "tsv" if form == "page" else form
+    totals = predict_files(model, audio, out, form=labels, cores=cores, settings=settings, verdicts=verdicts or [])
     print(f"{totals} See {out / 'survey.html'} and {out / 'detections.tsv'}.")
+    if form == "page":
+        _review_the_best(out, verdicts or [], cores)
     if totals.problems:
         raise InputError(*totals.problems)
+
+
+@app.command()
+def search(
+    context: typer.Context,
+    examples: Annotated[Path, typer.Argument(help="A folder of clips for each class, or a few marked events.")],
+    audio: Annotated[list[Path], typer.Argument(help="Files or folders.")],
+    out: Annotated[Path, typer.Option(help="The folder for detections.tsv. It keeps the embeddings too.")],
+    encoder: Annotated[
+        str | None, typer.Option(help="yamnet, whisper, birdnet or perch. By default the last search's, or yamnet.")
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, max=100_000, help="How many hits of each class.")] = 100,
+    form: Annotated[Literal["tsv", "page"], typer.Option("--format", help="page also writes review.html.")] = "tsv",
+    cores: options.Cores = None,
+    verdicts: options.Verdicts = None,
+    tier: options.Tier = None,
+    label_column: options.LabelColumn = None,
+    label_map: options.LabelMap = None,
+    channel: options.Channel = None,
+    time_zone: options.TimeZone = None,
+    clock_zone: options.ClockZone = None,
+    time_format: options.TimeFormat = None,
+    site_pattern: options.SitePattern = None,
+    occasion_days: options.OccasionDays = 1,
+) -> None:
+    """Rank the places in unlabelled audio that sound like a few examples. It needs no config."""
+    _one_thread_each()
+    from soundfold.config.task import Data
+    from soundfold.core.machine import usable_cores
+    from soundfold.survey.search import search_files
+
+    data = Data(**options.data_settings(context.params | {"examples": None, "verdicts": None}))
+    settings, cores = options.survey_settings(context.params | {"audio": True}), cores or usable_cores()
+    totals = search_files(
+        examples,
+        audio,
+        out,
+        encoder=encoder,
+        top=top,
+        cores=cores,
+        data=data,
+        settings=settings,
+        verdicts=verdicts or [],
+    )
+    print(f"{totals} See {out / 'detections.tsv'}.")
+    if form == "page":
+        _review_the_best(out, verdicts or [], cores)
+    else:
+        print(f"To listen to the best, and say which are right: soundfold review {shlex.quote(str(out))}")
+    if totals.problems:
+        raise InputError(*totals.problems)
+
+
+def _review_the_best(folder: Path, verdicts: list[Path], cores: int) -> None:
+    from soundfold.config.survey import Picking
+    from soundfold.survey.rounds import review_folder
+
+    print(review_folder(folder, folder, Picking(choose="best", count=100), verdicts=verdicts, cores=cores))
 
 
 @app.command()
@@ -151,21 +218,55 @@ def clips(
 
 @app.command()
 def review(
-    task: str,
-    out: Annotated[Path, typer.Option(help="The folder for the label files. None there is overwritten.")],
-    form: Annotated[Literal["raven", "audacity", "textgrid"], typer.Option("--format")] = "raven",
-    count: Annotated[int, typer.Option(min=1, help="How many detections to pick.")] = 50,
+    context: typer.Context,
+    source: Annotated[str, typer.Argument(help="A task, or a folder that search or predict wrote.")],
+    out: Annotated[
+        Path | None, typer.Option(help="By default that folder, or data.verdicts. Nothing there is overwritten.")
+    ] = None,
+    form: Annotated[
+        Literal["page", "raven", "audacity", "textgrid"] | None,
+        typer.Option("--format", help="By default page, but raven for a task without data.verdicts."),
+    ] = None,
+    count: Annotated[int | None, typer.Option(min=1, help="How many. By default 50, or for visits 200.")] = None,
     choose: Annotated[
-        Literal["uncertain", "spread"], typer.Option(help="The least confident, or an even sample.")
-    ] = "uncertain",
+        Literal["best", "uncertain", "spread", "visits"] | None,
+        typer.Option(
+            help="The most confident, the least certain, an even sample, or the best of each site and visit. "
+            "By default uncertain, but best for a search."
+        ),
+    ] = None,
+    classes: Annotated[list[str] | None, typer.Option("--class", help="Only this class. Repeatable.")] = None,
+    sites: Annotated[list[str] | None, typer.Option("--site", help="Only this site. Repeatable.")] = None,
+    dates: Annotated[
+        list[str] | None, typer.Option("--date", help="Only 2026-04-12, or 2026-04-12..2026-04-30. Repeatable.")
+    ] = None,
+    by: Annotated[list[str] | None, typer.Option(help="site or date: let each take turns. Repeatable.")] = None,
+    verdicts: options.Verdicts = None,
     system: Annotated[str | None, typer.Option(help="By default, the task's first.")] = None,
+    cores: options.Cores = None,
     configfile: ConfigFiles = None,
 ) -> None:
-    """Export the detections most worth a listen, to be corrected and trained on."""
+    """Export the detections most worth a listen, to be answered or corrected, and trained on."""
     _one_thread_each()
-    from soundfold.cli.review import export_review
+    from soundfold.config.base import explained
+    from soundfold.config.survey import Picking
+    from soundfold.core.machine import usable_cores
 
-    export_review(configfile or [], task, out, system=system, form=form, count=count, choose=choose)
+    with explained("options"):
+        picking = Picking.model_validate({key: own for key in Picking.model_fields if (own := context.params[key])})
+    folder, cores = Path(source), cores or usable_cores()
+    if (folder / "detections.tsv").exists() or (os.sep in source and folder.is_dir()):
+        from soundfold.survey.rounds import review_folder
+
+        print(review_folder(folder, out or folder, picking, form=form or "page", verdicts=verdicts or [], cores=cores))
+    else:
+        from soundfold.cli.review import review_task
+
+        print(
+            review_task(
+                configfile or [], source, out, picking, system=system, form=form, verdicts=verdicts or [], cores=cores
+            )
+        )
 
 
 @app.command()

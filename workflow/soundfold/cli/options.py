@@ -1,5 +1,6 @@
-"""From options to the settings of their names. Those here are the ones that `init` and `score` share."""
+"""From options to the settings of their names. Those here are the ones that commands share."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -31,18 +32,28 @@ MergeLabelFiles = Annotated[
 ]
 TrustDetections = Annotated[bool, typer.Option("--trust-detections", help="Take a detector's output for the truth.")]
 MinConfidence = Annotated[float | None, typer.Option(help="Leave out detections below this confidence.")]
+Cores = Annotated[int | None, typer.Option(min=1, help="By default, all.")]
+Verdicts = Annotated[
+    list[Path] | None,
+    typer.Option(help="A table of verdicts, or a folder of them, besides those in --out. Repeatable."),
+]
+TimeZone = Annotated[str | None, typer.Option(help="The zone to give times in, such as Europe/Paris or UTC+2.")]
+ClockZone = Annotated[str | None, typer.Option(help="That of times which state none. By default, the same.")]
+TimeFormat = Annotated[str | None, typer.Option(help="The time in the files' names, such as %d%m%y-%H%M.")]
+SitePattern = Annotated[str | None, typer.Option(help="A regular expression that captures a file's site.")]
+OccasionDays = Annotated[int, typer.Option(help="The days in one visit of a detection history.")]
 
 
 def survey_settings(options: dict[str, Any]) -> "Survey":
-    """From the options of `predict`."""
+    """From the options of `predict` or `search`."""
     from soundfold.config.base import explained
     from soundfold.config.survey import Survey
 
-    pairs = (each.rpartition("=") for each in options["threshold"] or ())
+    pairs = (each.rpartition("=") for each in options.get("threshold") or ())
     thresholds = {label: value.replace(",", ".") for label, _, value in pairs}
     given = options | {"threshold": thresholds.pop("", None), "thresholds": thresholds}
     with explained("options"):
-        return Survey.model_validate({key: given[key] for key in Survey.model_fields})
+        return Survey.model_validate({key: given[key] for key in Survey.model_fields if key in given})
 
 
 def data_settings(options: dict[str, Any]) -> dict[str, Any]:

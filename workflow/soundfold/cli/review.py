@@ -1,72 +1,78 @@
 """Exporting a task's detections for review."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from soundfold.cli.run import SHIPPED_CONFIG
-from soundfold.config.survey import LabelFormat
-from soundfold.core.errors import Findings, InputError
+from soundfold.config.survey import Picking, ReviewFormat, Survey
+from soundfold.core.errors import InputError
 from soundfold.core.files import is_whole
-from soundfold.core.machine import usable_cores
-from soundfold.core.ownership import known_guesses, remember_guesses
-from soundfold.core.progress import log
-from soundfold.core.spans import Span, union
+from soundfold.core.layout import STORE
 from soundfold.data.sources.folder.contents import Folder
-from soundfold.data.sources.folder.corrections import CONFIRMED, REVIEWED, marks_a_span, round_of
-from soundfold.io.annotations import read_annotation
-from soundfold.io.listing import list_files
+from soundfold.io.listing import as_text
 from soundfold.pipeline.experiments import load_config
 from soundfold.pipeline.project import Project
 from soundfold.pipeline.publishing import Published
-from soundfold.survey.analysis import failure_mark
-from soundfold.survey.batch import analyse_files
-from soundfold.survey.folder import is_predict_folder
-from soundfold.survey.outcome import Outcome
-from soundfold.survey.outputs import SUFFIXES, distinct_stems
-from soundfold.survey.review import Choice, write_review
+from soundfold.survey.analysis import find_audio
+from soundfold.survey.batch import analyse_files, detector_of
+from soundfold.survey.outcome import Analysed
+from soundfold.survey.pool import answers_for, answers_in, pool_of
+from soundfold.survey.rounds import export_round
 
 
-def export_review(
-    files: Sequence[Path], name: str, out: Path, *, system: str | None, form: LabelFormat, count: int, choose: Choice
-) -> None:
-    """Write the model's guesses for the spans that are most worth a person's time."""
+def review_task(
+    files: Sequence[Path],
+    name: str,
+    out: Path | None,
+    picking: Picking,
+    *,
+    system: str | None,
+    form: ReviewFormat | None,
+    verdicts: Sequence[Path],
+    cores: int,
+) -> str:
+    """A round on what a task's model finds in its recordings. Gives what to tell the user."""
     project = Project(load_config(files, fallback=SHIPPED_CONFIG))
     catalogue, task = project.catalogue(name), project.config.tasks[name]
-    root = task.predict.root if task.predict else task.data.root
-    if root is None or task.data.dataset or task.data.mixtures:
+    data, form = task.data, form or ("page" if task.data.verdicts else "raven")
+    if data.root is None or data.dataset or data.mixtures:
         raise InputError(f"tasks.{name}: review needs your own recordings, under data.root.")
-    if task.data.corrections and out.resolve().is_relative_to(task.data.corrections.resolve()):
+    if not (out := out or (data.verdicts if form == "page" and data.verdicts and data.verdicts.is_dir() else None)):
+        raise InputError("Name the folder to write to in --out.")
+    if data.corrections and out.resolve().is_relative_to(data.corrections.resolve()):
         raise InputError(
             f"{out}: files there count as corrected. Choose another --out, and move them over when they are."
         )
-    if is_predict_folder(out):
-        raise InputError(f"{out}: holds the output of predict, which is not for review. Choose another --out.")
+    root, system = task.predict.root if task.predict else data.root, system or next(iter(task.systems))
+    if any(out.resolve().is_relative_to(each.resolve()) for each in (data.root, root)):
+        raise InputError(f"{out}: lies among the recordings. Choose another --out.")
+    bundle, audio = _current_bundle(project, name, system), find_audio([root])
+    outcomes: Mapping[str, str | Path] = project.plan(name).outcomes(audio, system) if task.predict else {}
+    if not outcomes or not all(map(os.path.exists, outcomes.values())):
+        outcomes = analyse_files(bundle, audio, Path(STORE, "review"), cores=cores)
+    folder = Folder(data.root)
+    # A namesake in data.root would make the verdicts ambiguous.
+    clashes = form == "page" and any(folder.audio.get(file, path) != path for file, path in audio.items())
+    prefix, detector = f"{as_text(root.name)}/" if clashes else "", detector_of(bundle)
+    pool = pool_of(
+        {file: Analysed(path, Path(outcomes[file]), detector) for file, path in audio.items()}, task.predict or Survey()
+    )
+    pool = pool._replace(sources={prefix + file: source for file, source in pool.sources.items()})
 
-    bundle = _current_bundle(project, name, system or next(iter(task.systems)))
-    audio, outcomes, detector = analyse_files(bundle, [root], out, cores=usable_cores())
-    for outcome in (each for each in outcomes.values() if failure_mark(each).exists()):
-        log.info(f"note: {Outcome.read(outcome).problem}")
-    by_path: dict[str, list[Span]] = defaultdict(list)
-    for recording in (each for each in catalogue.recordings if not (each.weak and task.kind.timed)):
-        by_path[recording.audio.path] += recording.reviewed
-    exported = _exported_spans(root, out)
-    reviewed = {file: union([*by_path[path], *exported[file]]) for file, path in audio.items()}
-    number = 1 + _last_round([out, *filter(None, [task.data.corrections])], name)
-    tag = f".round{number}" if number > 1 else ""
-    paths = {file: out / (stem + tag + SUFFIXES[form]) for file, stem in distinct_stems(list(audio)).items()}
-    written = write_review(paths, outcomes, reviewed, form=form, detector=detector, count=count, choose=choose)
-    if not written:
-        waiting = f", or in a span that a file in {out} holds already" if any(exported.values()) else ""
-        print(f"Nothing to review: every detection lies in what was reviewed{waiting}.")
-        return
-    remember_guesses(Path(), written, f"review {name}.round{number}.")
-    print(
-        f"Wrote {sum(written.values())} span(s) in {len(written)} file(s) to {out}, as round {number}. "
-        f"Their labels are the model's guesses.\n"
-        f"Inside each {REVIEWED} span, correct, add and delete events; delete a span that you skip.\n"
-        f"A file that you do not change is not used. If all its guesses are right, rename a span to {CONFIRMED}.\n"
-        "Then move the corrected files to a folder, name that in data.corrections, and run again."
+    known = {each.place for each in catalogue.answers}
+    given = [*catalogue.answers, *(each for each in answers_in([out, *verdicts]) if each.place not in known)]
+    then = f"put the saved table into {data.verdicts and os.path.relpath(data.verdicts)}, and run again"
+    return export_round(
+        pool,
+        out,
+        picking.model_copy(update={"choose": picking.choose or "uncertain"}),
+        form=form,
+        answers=answers_for(given, {file: source.path for file, source in pool.sources.items()}),
+        then=then if data.verdicts else f"put the saved table into {out}, name that in data.verdicts, and run again",
+        cores=cores,
+        labelled=[each for each in catalogue.recordings if not (each.weak and each.round is None and task.kind.timed)],
+        task=name,
     )
 
 
@@ -80,20 +86,3 @@ def _current_bundle(project: Project, task: str, system: str) -> Path:
         return published.path
     state = "is not what the config and the labels now lead to" if published.path.exists() else "not made yet"
     raise InputError(f"{published.path}: {state}. First: soundfold run {published.path}")
-
-
-def _exported_spans(root: Path, out: Path) -> dict[str, list[Span]]:
-    """What the files in `out` hold for review, by recording."""
-    folder, spans, unreadable = Folder(root, out), defaultdict[str, list[Span]](list), Findings()
-    for name, path in folder.label_files.items():
-        with unreadable.collecting():  # a file that is half edited hinders no further export
-            if owner := folder.owner(name):
-                spans[owner] += [mark[2:4] for mark in read_annotation(path).marks if marks_a_span(mark.label)]
-    return spans
-
-
-def _last_round(folders: Sequence[Path], task: str) -> int:
-    """The latest that was exported here, or that a file in `folders` is named after."""
-    names = [name for folder in folders if folder.is_dir() for name in list_files(folder, with_outputs=True)]
-    names += [origin for origin in known_guesses().values() if origin.startswith(f"review {task}.round")]
-    return max(map(round_of, names), default=0)

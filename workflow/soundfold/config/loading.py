@@ -15,13 +15,15 @@ LOCAL_CONFIGS = (Path("config.yaml"), Path("config.yml"))
 PAPERS_SYSTEMS = ("mlp", "gmm")  # under a preset nothing about them follows from the data
 TOP_KEYS = ("tasks", "dataset", "downloads", "tut_root", "feature_store", "encoders", "gpu")
 TASK_KEYS = (*(key for key in Task.model_fields if key != "name"), "systems", "settings")
+PICKED_KEYS = ("corrections", "examples", "verdicts")
 PATH_KEYS = (
     "downloads",
     "tut_root",
     "feature_store",
     "encoders",
     "tasks.*.settings.*.features.file",
-    *(f"tasks.*.data.{key}" for key in ("root", "files", "events", "reviewed", "annotations", "corrections")),
+    *(f"tasks.*.data.{key}" for key in ("root", "files", "events", "reviewed", "annotations")),
+    *(f"tasks.*.data.{key}" for key in PICKED_KEYS),
     "tasks.*.folds.file",
     "tasks.*.data.mixtures.events",
     "tasks.*.data.mixtures.backgrounds",
@@ -105,6 +107,8 @@ def check_combination(task: Task, place: str) -> None:
         raise InputError(f"{place}.data: name the folder of your recordings, as in 'data: {{root: recordings}}'.")
     if data.mixtures and (data.root or data.dataset or task.kind.has_one_label):
         raise InputError(f"{place}.data.mixtures: mixtures are a source of events on their own; drop root and dataset.")
+    if (data.examples or data.verdicts) and (data.dataset or data.mixtures):
+        raise InputError(f"{place}.data: examples and verdicts need your own recordings, under data.root.")
     if data.dataset == "demo" and (data.root or not task.preset):
         raise InputError(f"{place}.data.dataset: demo data needs a preset, and no root.")
     if data.dataset in ("tut", "tut-challenge") and task.preset not in ("task1", "task2", "task3"):

@@ -9,10 +9,11 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, field_validator
 
-from soundfold.config.base import Pattern, Seconds, Settings, explained
+from soundfold.config.base import Count, Pattern, Seconds, Settings, explained
 from soundfold.core.errors import InputError, unknown
 
 LabelFormat = Literal["tsv", "raven", "audacity", "textgrid"]
+ReviewFormat = Literal["page", "raven", "audacity", "textgrid"]
 Confidence = Annotated[float, Field(ge=0, le=1)]
 Thresholds = float | Mapping[str, float] | None
 
@@ -81,3 +82,41 @@ class Predict(Survey):
 
     root: Path
     format: LabelFormat = "tsv"
+
+
+class Picking(Settings):
+    """Which detections a round of review takes."""
+
+    choose: Literal["best", "uncertain", "spread", "visits"] | None = None
+    count: Count | None = None
+    classes: tuple[str, ...] = ()
+    sites: tuple[str, ...] = ()
+    dates: tuple[str, ...] = ()  # each is a day, or the first and the last with .. between them
+    by: tuple[Literal["site", "date"], ...] = ()
+
+    @field_validator("dates")
+    @classmethod
+    def check_dates(cls, dates: tuple[str, ...]) -> tuple[str, ...]:
+        """Spell them as the tables do."""
+        try:
+            days = [
+                [datetime.date.fromisoformat(day.strip()).isoformat() for day in own.split("..", 1)] for own in dates
+            ]
+        except ValueError:
+            raise ValueError("expected a date such as 2026-04-12, or a range such as 2026-04-12..2026-04-30.") from None
+        return tuple("..".join(sorted(own)) for own in days)
+
+    @property
+    def most(self) -> int:
+        """How many."""
+        return self.count or (200 if self.choose == "visits" else 50)
+
+    @property
+    def scope(self) -> str:
+        """In words, the detections that it chooses from."""
+        return ", ".join([*self.sites, *self.dates]) or "all sites and dates"
+
+    def takes(self, label: str, date: str) -> bool:
+        """Whether a detection's class and date are among those asked for."""
+        in_time = not self.dates or any(own[:10] <= date <= own[-10:] for own in self.dates)
+        return in_time and (not self.classes or label in self.classes)

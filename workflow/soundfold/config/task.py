@@ -72,6 +72,8 @@ class Data(Reading):
     reviewed: Path | None = None
     annotations: Path | None = None
     corrections: Path | None = None
+    examples: Path | None = None
+    verdicts: Path | None = None
     ignore: tuple[str, ...] = ()
     merge_label_files: bool = False
     trust_detections: bool = False

@@ -1,6 +1,7 @@
 """Short names for content: of values and of files."""
 
 import hashlib
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,6 +11,11 @@ import xxhash
 def digest(*parts: object) -> str:
     """`parts` are plain values, or tuples, lists, dicts and settings made of them."""
     return xxhash.xxh3_128_hexdigest(ascii(parts).encode())[:24]
+
+
+def plain(settings: dict[str, object]) -> dict[str, object]:
+    """A default of 20 and a setting of 20 are one value, though only one of them becomes a float."""
+    return {key: int(own) if isinstance(own, float) and own.is_integer() else own for key, own in settings.items()}
 
 
 def row_digests(rows: Iterable[object]) -> list[int]:
@@ -29,6 +35,15 @@ def file_digest(path: str | Path) -> str:
         while chunk := file.read(2**18):
             state.update(chunk)
     return state.hexdigest()[:24]
+
+
+def state_digest(use: object, path: str) -> str:
+    """Of a file's path, size and times rather than its bytes, as hashing hundreds of hours would read them twice."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return digest(use, path)
+    return digest(use, path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def sha256_of(path: str | Path) -> str:

@@ -5,9 +5,11 @@ from pathlib import Path
 RESULTS = "results"
 STORE_NAME = "_store"
 STORE = f"{RESULTS}/{STORE_NAME}"
+FEATURES = "features"
+INDEX = "index.json"  # in the store of a folder that `predict` wrote
 RECEIPTS = f"{STORE}/receipts"
 OUTPUT_TABLES = DETECTIONS, SUMMARY = "detections.tsv", "summary.tsv"  # of `predict`
-SURVEY_PAGE, VERDICTS = "survey.html", "class_verdicts.tsv"
+SURVEY_PAGE, VERDICTS, ROUNDS = "survey.html", "class_verdicts.tsv", "rounds.tsv"
 
 
 def feature_file(folder: str, audio_digest: str) -> str:

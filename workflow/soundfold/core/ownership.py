@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +50,15 @@ class OwnFiles:
             self._move_aside(name)
             new.replace(path)
         self.written[name] = [content, *_state(path)]
+
+    def put_all(self, new: Path, earlier: Iterable[str], correctable: Collection[str] = ()) -> list[str]:
+        """Move the files below `new` into place, and withdraw the `earlier` ones that they lack. Gives their names."""
+        names = sorted(path.relative_to(new).as_posix() for path in new.rglob("*") if path.is_file())
+        for name in names:
+            self.put(name, new / name, corrections_stay=name in correctable)
+        for name in set(earlier) - set(names):
+            self.withdraw(name)
+        return names
 
     def withdraw(self, name: str) -> None:
         """Delete the file, unless somebody has changed it."""

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
+from soundfold.core.digests import digest
 from soundfold.core.kinds import TAGS, Kind
 from soundfold.core.spans import Span, length, parts_inside, without
 
 TRAIN, TEST = "train", "test"
+EXAMPLE = 0  # the round of review that examples count as
 
 
 class Event(NamedTuple):
@@ -20,6 +22,24 @@ class Event(NamedTuple):
 Found = tuple[float, float, str, float]  # a detection's onset, offset, label and confidence
 
 
+class Answer(NamedTuple):
+    """A listener's verdict on one class in one stretch."""
+
+    file: str
+    onset: float
+    offset: float
+    label: str
+    verdict: str
+    round: int = 1
+    sample: str = ""  # describes the even sample that it belongs to, if any
+    place: str = ""
+
+    @property
+    def span(self) -> Span:
+        """The stretch that was heard."""
+        return self.onset, self.offset
+
+
 class Audio(NamedTuple):
     path: str
     digest: str
@@ -28,6 +48,11 @@ class Audio(NamedTuple):
     channel: int | None = None
     recipe: dict[str, Any] | None = None  # how to render it, if the workflow makes it
     start: float | None = None  # where it starts in the file, if it is only an excerpt
+    of: str = ""  # and then the digest of the whole
+
+    def excerpt(self, start: float, seconds: float) -> "Audio":
+        """A part of the file."""
+        return self._replace(digest=digest(self.digest, start, seconds), seconds=seconds, start=start, of=self.digest)
 
 
 class Recording(NamedTuple):
@@ -44,6 +69,7 @@ class Recording(NamedTuple):
     sample: Literal["all", "kept", "drawn"] = "all"  # its frames in the leaky random-frame protocol
     unsure: tuple[Event, ...] = ()  # where it is left open whether one class is there
     weak: bool = False  # whether its events are tags, which say only that their class is somewhere in it
+    round: int | None = None  # of review, if it was hand-picked
 
     @property
     def label(self) -> str:
@@ -54,6 +80,11 @@ class Recording(NamedTuple):
     def is_tested(self) -> bool:
         """Whether it is held out at some time, and has a reference."""
         return self.fold != TRAIN and bool(self.reviewed)
+
+    @property
+    def is_time_block(self) -> bool:
+        """Whether its fold is a part of its file, rather than of whole groups."""
+        return self.group.endswith(f"(block {self.fold})")
 
     @property
     def timed_events(self) -> tuple[Event, ...]:
@@ -107,6 +138,17 @@ def scored_as(kind: Kind, tested: Sequence[Recording]) -> Kind:
     return TAGS if untimed else kind
 
 
+def surest(found: Iterable[Found]) -> dict[str, Found]:
+    """Each class's most confident detection."""
+    return {each[2]: each for each in sorted(found, key=lambda each: each[3])}
+
+
+def foremost(recordings: Sequence[Recording]) -> list[Recording]:
+    """Those that are most like audio at large: all that were not hand-picked, or else all but the examples."""
+    ordinary = [each for each in recordings if each.round is None]
+    return ordinary or [each for each in recordings if each.round != EXAMPLE] or list(recordings)
+
+
 def natural_order(name: str) -> tuple[int, str]:
     """Fold 10 comes after fold 9."""
     return len(name) if name.isdigit() else 0, name
@@ -122,6 +164,7 @@ class Catalogue(NamedTuple):
     unlabelled: Sequence[Recording] = ()  # excerpts of other audio, to train on outside their folds
     accounts: Sequence[str] = ()  # what became of each file in a user's folder
     bands: Mapping[str, tuple[float, float]] = MappingProxyType({})  # the usual frequency limits of classes, in Hz
+    answers: Sequence[Answer] = ()  # every verdict, with the path of its audio as its file
 
     @property
     def folds(self) -> list[str]:

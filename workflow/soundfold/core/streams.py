@@ -1,5 +1,6 @@
 """Tools that make work on a stream of blocks equal one pass over the whole."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
@@ -25,6 +26,22 @@ def locally(
         held = block if held is None else np.concatenate([held, block])
     if held is not None and len(held) > done:
         yield function(held)[done:]
+
+
+def shared(blocks: Iterable[np.ndarray], count: int) -> list[Iterator[np.ndarray]]:
+    """Copies of a stream. A block is held until all have had it, where itertools.tee would hold dozens."""
+    stream, queues = iter(blocks), [deque[np.ndarray]() for _ in range(count)]
+
+    def copy(own: deque[np.ndarray]) -> Iterator[np.ndarray]:
+        while True:
+            if not own:
+                if (block := next(stream, None)) is None:
+                    return
+                for queue in queues:
+                    queue.append(block)
+            yield own.popleft()
+
+    return list(map(copy, queues))
 
 
 def mirrored(blocks: Iterable[np.ndarray], before: int, after: int) -> Iterator[np.ndarray]:

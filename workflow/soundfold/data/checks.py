@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from soundfold.config.task import Task
-from soundfold.core.errors import Findings, some
+from soundfold.core.errors import Findings, InputError, some
 from soundfold.core.kinds import Kind
 from soundfold.core.recordings import TEST, TRAIN, Catalogue, Recording, class_seconds, scored_as
 from soundfold.core.spans import length, union, without
@@ -112,7 +112,8 @@ def check_contrast(kind: Kind, recordings: list[Recording], classes: list[str], 
         if len(classes) == 1:
             findings.problems.append(
                 f"Every clip is '{classes[0]}', so there is nothing to tell it from. Add clips of another class, "
-                "such as a folder 'background' with all else that you expect to record."
+                "such as a folder 'background' with all else that you expect to record. If these are examples of "
+                "what to find in longer recordings, start with: soundfold search EXAMPLES RECORDINGS --out found"
             )
         return
     present = defaultdict(list)
@@ -142,6 +143,17 @@ def check_contrast(kind: Kind, recordings: list[Recording], classes: list[str], 
             )
 
 
+def check_negatives(catalogue: Catalogue) -> None:
+    """Refuse hand-picked stretches that have nothing but their class, if no other audio trains."""
+    denied = {label for each in catalogue.recordings if not each.events for label in each.classes or catalogue.classes}
+    only_stretches = all(each.weak for each in catalogue.recordings)
+    if only_stretches and (alone := [label for label in catalogue.classes if label not in denied]):
+        raise InputError(
+            f"There is nothing to tell {some(map(repr, alone))} from. Add verdicts of no, or examples in a folder "
+            "'background'. For events, unlabelled recordings under data.root will do, with cnn or an encoder."
+        )
+
+
 def _has_background(recordings: list[Recording], labels: set[str]) -> bool:
     """Slivers at the ends of hand-drawn labels are none, unless they add up."""
     free = 0.0
@@ -155,7 +167,7 @@ def _has_background(recordings: list[Recording], labels: set[str]) -> bool:
 
 def check_weak_labels(catalogue: Catalogue, findings: Findings) -> None:
     """Say what becomes of the files that have tags in a task of events."""
-    if not catalogue.kind.timed or not (weak := sum(each.weak for each in catalogue.recordings)):
+    if not catalogue.kind.timed or not (weak := sum(each.weak and each.round is None for each in catalogue.recordings)):
         return
     findings.notices.append(f"{weak:,} file(s) have tags and no times. They train, and are scored for presence alone.")
     if scored_as(catalogue.kind, [each for each in catalogue.recordings if each.is_tested]).has_tags:

@@ -29,15 +29,15 @@ class Grouping(NamedTuple):
 
 
 def with_inferred_groups(
-    recordings: list[Recording], judged: Sequence[Recording], labels: Collection[str], fewest: int, findings: Findings
+    recordings: list[Recording], labels: Collection[str], fewest: int, findings: Findings
 ) -> list[Recording]:
-    """In the coarsest grouping that leaves `judged` `fewest` groups, and each class two. Else as they are.
+    """In the coarsest grouping that leaves `fewest` groups, and each class two. Else as they are.
 
     A folder named after one of `labels` is a class, and no site.
     """
     why = ""
-    for grouping in groupings(judged, labels):
-        if not (lack := _lack(judged, grouping, fewest)):
+    for grouping in groupings(recordings, labels):
+        if not (lack := _lack(recordings, grouping, fewest)):
             grouped = [each._replace(group=grouping.group_of(each.name)) for each in recordings]
             groups = sorted({each.group for each in grouped})
             findings.notices.append(

@@ -70,7 +70,7 @@ def tidy_labels(recordings: list[Recording], kind: Kind, data: Data, findings: F
         if recording.unsure:
             unsure = (Event(*event[:2], label) for event in recording.unsure if (label := classes.get(event.label)))
             recording = recording._replace(unsure=tuple(unsure))
-        if kind.has_one_label and recording.reviewed and not events:
+        if kind.has_one_label and recording.reviewed and not events and not recording.weak:
             continue
         if recording.weak:
             events = list(dict.fromkeys(events))

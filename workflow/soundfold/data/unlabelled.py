@@ -9,7 +9,7 @@ from pathlib import Path
 from soundfold.core.digests import digest
 from soundfold.core.errors import Findings, some
 from soundfold.core.files import read_json, write_text
-from soundfold.core.recordings import TRAIN, Audio, Recording, whole
+from soundfold.core.recordings import TRAIN, Audio, Recording, foremost, whole
 from soundfold.data.folds import FoldMemory
 from soundfold.data.resolution import resolution
 from soundfold.io.identity import identify, same_sound
@@ -54,14 +54,15 @@ def excerpts_of(
     broken = {path for _, path, _ in files if any(each.startswith(f"{path}:") for each in unreadable.problems)}
     if broken:
         findings.notices.append(f"These unlabelled files cannot be read, and are passed over: {some(sorted(broken))}.")
-    sound = same_sound([*(each.audio for each in labelled), *audio.values()], memory)
-    twins = {sound[each.audio.digest] for each in labelled}
+    whole_files = [each.audio for each in labelled if each.round is None]
+    sound = same_sound([*whole_files, *audio.values()], memory)
+    twins = {sound[each.digest] for each in whole_files}
     usable = [
         (name, audio[path], folds - {TRAIN})
         for name, path, folds in files
         if path not in broken and sound[audio[path].digest] not in twins
     ]
-    seconds = FRAMES_IN_AN_EXCERPT * resolution(labelled).hop_ms / 1000
+    seconds = FRAMES_IN_AN_EXCERPT * resolution(foremost(labelled)).hop_ms / 1000
     return [
         whole(name, excerpt, (), fold=FINAL_ONLY if len(folds) > 1 else min(folds, default=TRAIN))
         for name, own, folds in usable
@@ -74,4 +75,4 @@ def _spread(audio: Audio, most: int, seconds: float) -> list[Audio]:
     if audio.seconds <= max(1, most) * seconds:
         return [audio]
     starts = (math.floor((part + 0.5) * audio.seconds / max(1, most) - seconds / 2) for part in range(max(1, most)))
-    return [audio._replace(digest=digest(audio.digest, at, seconds), seconds=seconds, start=at) for at in starts]
+    return [audio.excerpt(start, seconds) for start in starts]

@@ -71,11 +71,10 @@ def measures_of(
 
 
 def reviewed_hours(recordings: Sequence[Recording], classes: Sequence[str]) -> np.ndarray:
-    """[recordings, classes]. Beside files with times, those with tags have none."""
+    """[recordings, classes]. Beside files with times, those with tags have none; nor have verdicts ever."""
     timed = any(each.timed_events for each in recordings)
-    hours = np.outer(
-        [0 if timed and each.weak else length(each.reviewed) / 3600 for each in recordings], np.ones(len(classes))
-    )
+    seconds = [0 if each.weak and (timed or each.round) else length(each.reviewed) for each in recordings]
+    hours = np.outer(np.array(seconds) / 3600, np.ones(len(classes)))
     for row, recording in enumerate(recordings):
         if recording.classes is not None:
             hours[row] *= list(map(recording.reviewed_for, classes))

@@ -24,8 +24,9 @@ from soundfold.metrics.measures import PRESENCE, Measure, class_values, values
 
 UNRANKED = Ranking({}, {}, {}, {})
 ALWAYS_SHOWN = ("event_precision", "event_recall")
+UNBOUNDED = ("error_rate", "per_hour", "loss")  # the other metrics are shares
 NUMERIC_COLUMNS = (
-    r"value|difference|count|threshold|found|references|wrong|detections|"
+    r"value|difference|count|round|threshold|found|references|wrong|detections|"
     r"(ci|recall|precision|false|gain|held_out|leaky)\w*"
 )
 COLUMNS_BY_TABLE = {
@@ -149,7 +150,8 @@ def estimates(run: Run, group_index: np.ndarray, groups: int) -> dict[str, Estim
         count = len(by_block[0].counts.hits)
         # The cuts between blocks move the values a little.
         for name, (value, draws, _) in _resampled(by_block, np.arange(count), count).items():
-            counted[name] = Estimate(counted[name].value, np.maximum(0, draws + counted[name].value - value), count)
+            most = np.inf if name.endswith(UNBOUNDED) else 1
+            counted[name] = Estimate(counted[name].value, np.clip(draws + counted[name].value - value, 0, most), count)
     shown = (*ALWAYS_SHOWN, *run.also_shown)
     counted = {
         name: own for name, own in counted.items() if name in shown or not name.endswith(("_precision", "_recall"))

@@ -42,7 +42,9 @@ def by_threshold(judged: Judged, classes: Sequence[str], hours: np.ndarray) -> I
     precision, recall, false_alarms = _curves(judged)
     for column in np.unique(judged.reference.label).tolist():
         rows = zip(THRESHOLDS, precision[:, column], recall[:, column], false_alarms[:, column], strict=True)
-        yield from ((classes[column], *map(float, row[:3]), float(row[3] / hours[column])) for row in rows)
+        yield from (
+            (classes[column], *map(float, row[:3]), float(row[3] / (hours[column] or math.nan))) for row in rows
+        )
 
 
 def verdicts(

@@ -13,6 +13,7 @@ from soundfold.core.recordings import Recording
 from soundfold.data.resolution import Band, resolution
 
 Filters = dict[str, np.ndarray]
+SLOW = 100  # times real time
 
 
 class Extractor(Settings):
@@ -62,6 +63,11 @@ class Extractor(Settings):
     def top_hz(self) -> float:
         """The highest frequency that the frames tell of."""
         return self.high_hz or self.rate / 2
+
+    @property
+    def is_worth_keeping(self) -> bool:
+        """Whether its features of new recordings take so long that the next model should have them too."""
+        return self.speed < SLOW
 
     def samples_in(self, milliseconds: float) -> int:
         """A duration as a whole number of samples."""

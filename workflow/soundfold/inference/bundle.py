@@ -1,7 +1,8 @@
 """The model bundle: a folder with all that it takes to go from audio to detections."""
 
 import numbers
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,6 +13,9 @@ from soundfold.config.survey import Cutoffs, Thresholds
 from soundfold.core.errors import InputError
 from soundfold.core.machine import reuse_freed_memory
 from soundfold.core.progress import Pace, duration, log, progress_log
+from soundfold.core.streams import shared
+from soundfold.core.turns import piled
+from soundfold.features.kept import KeptEmbeddings
 from soundfold.inference.cutoffs import chosen
 from soundfold.inference.decisions import Detection, decide_with_weaker, within
 from soundfold.inference.manifest import damaged, read_manifest, weights_file
@@ -42,6 +46,11 @@ class Heard(NamedTuple):
     damage: str  # what is wrong with a file that could be read all the same
 
 
+class Samples(NamedTuple):
+    blocks: Iterator[np.ndarray]
+    rate: float
+
+
 class Model:
     """One system's way from samples to scores, with its weights in one part or in one for each class."""
 
@@ -50,12 +59,11 @@ class Model:
         self.scorer = side_by_side([system.model.scorer(part) for part in parts])
         classes = tuple(label for part in parts for label in part.classes)
         self.layout = ScoreLayout(classes, parts[0].kind, self.scorer.log, self.features.clock)
-        self._filters = self.features.filters() if parts[0].filters is None else parts[0].filters
+        self.filters = self.features.filters() if parts[0].filters is None else parts[0].filters
         self._normalizer = parts[0].normalizer
 
-    def score(self, samples: Iterable[np.ndarray], distances: list[float] | None = None) -> Iterator[np.ndarray]:
-        """From blocks at the rate of its features. Their distance from the training data is added to `distances`."""
-        frames = self.features.extract(samples, self._filters)
+    def score(self, frames: Iterable[np.ndarray], distances: list[float] | None = None) -> Iterator[np.ndarray]:
+        """From blocks of its features. Their distance from the training data is added to `distances`."""
         return self.scorer.score(frames if distances is None else self._measured(frames, distances))
 
     def _measured(self, blocks: Iterable[np.ndarray], distances: list[float]) -> Iterator[np.ndarray]:
@@ -140,43 +148,55 @@ class Bundle:
 
     def score_blocks(self, audio: Sound, sample_rate: int | None = None) -> Iterator[np.ndarray]:
         """The model's own scores, which `layout` describes, in blocks."""
-        return self._scored([self._samples(audio, sample_rate, each.rate) for each in self.extractors])
+        return self._scored(self._frames(self._samples(audio, sample_rate), self.models))
 
-    def analyse(self, audio: Sound, sample_rate: int | None = None) -> Heard:
-        """All that any threshold may ask for later."""
-        damage, distances = list[str](), list[float]()
-        first, *others = (self._samples(audio, sample_rate, each.rate, damage) for each in self.extractors)
-        samples, rate, pace = 0, self.extractors[0].rate, Pace()
+    def analyse(
+        self, audio: Sound, sample_rate: int | None = None, *, kept: Mapping[str, KeptEmbeddings] | None = None
+    ) -> Heard:
+        """All that any threshold may ask for later. The members in `kept` keep a file's embeddings there."""
+        damage, distances, kept = list[str](), list[float](), kept or {}
+        given, frames, samples = self._samples(audio, sample_rate, damage), {}, 0
+        for name, store in kept.items():
+            own = store.embed(str(audio), self.manifest.channel)
+            frames[name], samples = store.blocks(own.audio), round(own.audio.seconds * own.audio.rate)
+            damage += filter(None, [own.damage])
 
         def counted() -> Iterator[np.ndarray]:
             nonlocal samples
-            for block in first:
+            samples, pace = 0, Pace()
+            for block in given.blocks:
                 samples += len(block)
                 if pace.due():
                     name = "array" if isinstance(audio, np.ndarray) else audio
-                    progress_log.info(f"{name}: {duration(samples / rate)} analysed")
+                    progress_log.info(f"{name}: {duration(samples / given.rate)} analysed")
                 yield block
 
-        found = decide_with_weaker(self._scored([counted(), *others], distances), self.layout, self.rules)
-        kept, weaker = (within(each, (0.0, samples / rate)) for each in found)
-        return Heard(samples / rate, kept, weaker, float(np.mean(distances)), next(iter(damage), ""))
+        stream = given._replace(blocks=counted() if len(kept) < len(self.models) else iter(()))
+        frames |= self._frames(stream, [name for name in self.models if name not in kept])
+        found = decide_with_weaker(self._scored(frames, distances), self.layout, self.rules)
+        deque(stream.blocks, maxlen=0)  # a coarse member need not have asked for the last samples
+        strong, weaker = (within(each, (0.0, samples / given.rate)) for each in found)
+        return Heard(samples / given.rate, strong, weaker, float(np.mean(distances)), next(iter(damage), ""))
+
+    def _frames(self, samples: Samples, members: Collection[str]) -> dict[str, Iterator[np.ndarray]]:
+        """The audio is decoded once, and resampled once for each rate."""
+        by_rate, frames = piled(members, lambda name: self.models[name].features.rate), {}
+        for (rate, names), blocks in zip(by_rate.items(), shared(samples.blocks, len(by_rate)), strict=True):
+            for name, own in zip(names, shared(resampled(blocks, samples.rate, rate), len(names)), strict=True):
+                frames[name] = self.models[name].features.extract(own, self.models[name].filters)
+        return frames
 
     def _scored(
-        self, streams: Sequence[Iterable[np.ndarray]], distances: list[float] | None = None
+        self, frames: Mapping[str, Iterable[np.ndarray]], distances: list[float] | None = None
     ) -> Iterator[np.ndarray]:
-        """Each member reads the audio for itself, so that none has to hold what another has yet to hear."""
-        scores = {
-            name: model.score(own, distances) for (name, model), own in zip(self.models.items(), streams, strict=True)
-        }
+        scores = {name: model.score(frames[name], distances) for name, model in self.models.items()}
         return mixed(scores, self._layouts, self._mix)
 
-    def _samples(
-        self, audio: Sound, sample_rate: int | None, rate: int, damage: list[str] | None = None
-    ) -> Iterator[np.ndarray]:
+    def _samples(self, audio: Sound, sample_rate: int | None, damage: list[str] | None = None) -> Samples:
         channel = self.manifest.channel
         if isinstance(audio, str | Path):
-            self._check_band(rate_of(audio), audio)
-            return read_blocks(audio, rate=rate, channel=channel, damage=damage)
+            self._check_band(rate := rate_of(audio), audio)
+            return Samples(read_blocks(audio, rate=rate, channel=channel, damage=damage), rate)
         given = self.sample_rate if sample_rate is None else sample_rate
         if not isinstance(given, numbers.Real) or not LOWEST_RATE <= given <= HIGHEST_RATE:
             raise InputError(f"Expected a sample_rate from {LOWEST_RATE} to {HIGHEST_RATE:,} Hz, not {given!r}.")
@@ -189,7 +209,7 @@ class Bundle:
         if not (scaled or array.dtype in (np.int16, np.int32)):
             raise InputError("Expected finite samples: floats with 1 as full scale, int16 or int32.")
         blocks = (array[start : start + BLOCK_SAMPLES] for start in range(0, len(array), BLOCK_SAMPLES))
-        return resampled((mono(block, channel, "The array") for block in blocks), given, rate)
+        return Samples((mono(block, channel, "The array") for block in blocks), given)
 
     def _check_band(self, rate: float, name: str | Path) -> None:
         if rate < self.lowest_rate:

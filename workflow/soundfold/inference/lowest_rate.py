@@ -9,7 +9,7 @@ from soundfold.core.recordings import Event, Recording, reviewed_events
 from soundfold.core.spans import Span
 from soundfold.core.turns import in_turns
 from soundfold.features.extractor import Extractor
-from soundfold.io.audio import read_span, resampled
+from soundfold.io.audio import read_part, resampled
 from soundfold.metrics.counts import EventList
 from soundfold.metrics.segments import count_segments
 
@@ -32,7 +32,7 @@ def lowest_rate(
     frames = EMBEDDINGS_IN_AN_EXCERPT if finest.pretrained else FRAMES_IN_AN_EXCERPT
     hop = finest.clock.hop_seconds
     chosen = _excerpts(recordings, frames * hop)
-    clips = [read_span(each.audio.path, *span, rate=rate, channel=each.audio.channel) for each, span in chosen]
+    clips = [read_part(each.audio, *span, rate=rate) for each, span in chosen]
     full = min(2 * max(each.top_hz for each in extractors), max(each.audio.rate for each in recordings))
     reference, enough = EventList.of(list(map(detect, clips)), classes), ALWAYS_ENOUGH
     for share in SHARES:

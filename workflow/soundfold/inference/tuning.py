@@ -126,7 +126,7 @@ def tune_events(
     def tallies(factors: Shape) -> list[Tally]:
         # Tags cannot say how far an event extends.
         untimed = not any(len(own.reference.file) for own in classes) and any(own.tagged.any() for own in classes)
-        levels = [START.level] if "threshold" in fixed or untimed else LEVELS
+        levels = [START.level] if "threshold" in fixed or (untimed and not on_verdicts) else LEVELS
         return [
             Tally({level: counts(own, factors, level, range(len(steps))) for level in levels}, own.hours)
             for own in progress(classes, len(classes), "classes")
@@ -140,8 +140,10 @@ def tune_events(
         {each.layout.clock for each in scored},
         dict.fromkeys(("sum_seconds", "min_gap", "min_length"), 1.0),
     )
+    # Verdicts are on what a model proposed, and so show no lack of false alarms.
+    on_verdicts = all(each.recording.round for each in scored)
     table = tallies(factors)
-    points = best_points(table, scoring)
+    points = best_points(table, scoring, BLIND if on_verdicts else None)
     if events := sum(len(own.reference.file) for own in classes):
         choices = {key: FACTORS for key in factors if key not in fixed}
         if (better := _search(factors, choices, merit, LEAST_GAIN + 0.25 / math.sqrt(events))) != factors:

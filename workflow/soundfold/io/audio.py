@@ -11,6 +11,7 @@ import numpy as np
 import soundfile
 
 from soundfold.core.errors import InputError, not_installed
+from soundfold.core.recordings import Audio
 from soundfold.io import ffmpeg
 from soundfold.io.long_wav import Samples, start_of_uncounted_samples
 
@@ -68,6 +69,12 @@ def read_span(path: str | Path, start: float, end: float, *, rate: int, channel:
             if (reached := reached + len(block)) >= stop:
                 break
     return np.concatenate(list(resampled([np.concatenate(parts)], stream.rate, rate)))
+
+
+def read_part(audio: Audio, start: float, end: float, *, rate: int | None = None) -> np.ndarray:
+    """A span of a recording, which may itself be an excerpt of its file. By default at its own rate."""
+    shift = audio.start or 0
+    return read_span(audio.path, shift + start, shift + end, rate=rate or audio.rate, channel=audio.channel)
 
 
 def read_opening(path: str | Path, samples: int, *, channel: int | None = None) -> np.ndarray:

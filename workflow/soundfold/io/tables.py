@@ -1,6 +1,7 @@
 """Our own tab-separated tables, those of held-out predictions among them."""
 
 import csv
+import io
 import itertools
 import re
 import sys
@@ -26,6 +27,12 @@ def print_table(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[obj
     """With an apostrophe before text that a spreadsheet would run."""
     writer = csv.writer(file, delimiter=separator, lineterminator="\n")
     writer.writerows(map(as_cell, row) for row in itertools.chain([header], rows))
+
+
+def table_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """What `write_table` would write."""
+    print_table(text := io.StringIO(), header, rows)
+    return text.getvalue()
 
 
 def read_own_table(path: Path) -> Iterator[list[str]]:
@@ -55,8 +62,9 @@ def write_predictions(path: Path, predictions: Iterable[tuple[Recording, Sequenc
 
     def rows() -> Iterator[Sequence[object]]:
         for recording, detections in predictions:
-            for detection in detections:
-                yield recording.name, *detection, recording.fold
+            start = recording.audio.start or 0
+            for onset, offset, label, confidence in detections:
+                yield recording.name, start + onset, start + offset, label, confidence, recording.fold
             if not detections:
                 yield recording.name, "", "", "", "", recording.fold
 
@@ -69,7 +77,16 @@ def read_predictions(path: Path, recordings: Iterable[Recording]) -> list[list[F
     for file, onset, offset, label, confidence, fold in read_own_table(path):
         if label:
             found[file, fold].append((float(onset), float(offset), sys.intern(label), float(confidence)))
-    return [found[recording.name, recording.fold] for recording in recordings]
+    return [_own(found[each.name, each.fold], each) for each in recordings]
+
+
+def _own(found: list[Found], recording: Recording) -> list[Found]:
+    """A file may have several hand-picked stretches, whose times count from the start of their excerpts."""
+    if (start := recording.audio.start) is None or not recording.block:
+        return found
+    shifted = ((onset - start, offset - start, label, confidence) for onset, offset, label, confidence in found)
+    first, last = recording.block[0] - 1e-5, recording.block[1] + 1e-5
+    return [each for each in shifted if first <= each[0] and each[1] <= last and recording.reviewed_for(each[2])]
 
 
 def as_events(detections: Iterable[Found]) -> list[Event]:

@@ -31,9 +31,14 @@ def share_interval(hits: np.ndarray, trials: np.ndarray) -> tuple[float, float, 
     variance = groups / (groups - 1) * float(np.square(hits - share * trials).sum()) / total**2
     worth = min(total, share * (1 - share) / variance) if variance else total
     worth *= (scipy.special.stdtrit(total - 1, 0.975) / scipy.special.stdtrit(groups - 1, 0.975)) ** 2
-    low = scipy.special.betaincinv(share * worth, (1 - share) * worth + 1, 0.025) if share > 0 else 0
-    high = scipy.special.betaincinv(share * worth + 1, (1 - share) * worth, 0.975) if share < 1 else 1
-    return share, float(low), float(high)
+    return share, *binomial_interval(share, worth)
+
+
+def binomial_interval(share: float, trials: float) -> tuple[float, float]:
+    """Clopper and Pearson's, at 95 %."""
+    low = scipy.special.betaincinv(share * trials, (1 - share) * trials + 1, 0.025) if share > 0 else 0
+    high = scipy.special.betaincinv(share * trials + 1, (1 - share) * trials, 0.975) if share < 1 else 1
+    return float(low), float(high)
 
 
 def interval(resampled: np.ndarray, groups: int) -> tuple[float, float]:

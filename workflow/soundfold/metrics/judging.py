@@ -39,11 +39,12 @@ def judge(
 
     A segment is right if most of it has its label, and a label or tag if the file has it.
     """
-    kind, references, estimates, marks = scored_as(kind, recordings), [], [], []
+    timed, kind, references, estimates, marks = kind.timed, scored_as(kind, recordings), [], [], []
     for recording, *sides in zip(recordings, detections, weaker, strict=True):
         own = [(*each, side is sides[0]) for side in sides for each in side if recording.reviewed_for(each[2])]
         true = reviewed_events(recording.events, recording)
         if not kind.timed:
+            own = [each for each in own if not timed or any(parts_inside(*each[:2], recording.reviewed))]
             true = [Event(0, 1, label) for label in sorted({event.label for event in true})]
             own = list({each[2]: (0, 1, *each[2:]) for each in sorted(own, key=lambda each: each[:2:-1])}.values())
         elif recording.weak:

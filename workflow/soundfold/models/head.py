@@ -12,6 +12,7 @@ from soundfold.core.kinds import Kind
 from soundfold.core.machine import Cost
 from soundfold.core.progress import progress
 from soundfold.models.learner import Fitted, Learner, Weights
+from soundfold.models.likeness import Likeness
 from soundfold.models.scorer import Scorer, frame_scorer, probabilities_of
 from soundfold.models.targets import UNKNOWN, claimed
 from soundfold.models.training_set import TrainingSet
@@ -23,6 +24,9 @@ NEVER = -20.0  # the logit of what training never showed
 UNHEARD = "_without_validation"  # ends the names of the weights that tuning may ask about the validation data
 WEAK_WEIGHT = 0.3  # of an unlabelled frame, against a labelled one
 UNUSUAL_POSITIVES, USUAL_NEGATIVES = 0.25, 0.9  # shares
+# For a class with hand-picked stretches alone: the likeness from which unlabelled frames are spared, the least weight
+# of all its own frames, and the log-odds by which new calls score below those few.
+MOST_LIKENESS, FEW_WEIGHT, FEW_OFFSET = 0.4, 200, 1.25
 TAG_REGULARISATION, TAG_SHARPNESS, TAG_ITERATIONS = 20, 2.0, 100
 
 
@@ -53,9 +57,11 @@ class Head(Learner):
         arrays: dict[str, np.ndarray] = {}
         for suffix, sets in {UNHEARD: [training], "": [training, validation]}.items():
             if not suffix or len(validation.labelled):
-                inputs, targets = self._examples(sets, kind, span)
+                inputs, targets, picked = self._examples(sets, kind, span)
                 inputs *= scale
-                rows = self._exclusive(inputs, targets) if kind.exclusive else self._apart(inputs, targets, weak)
+                rows = (
+                    self._exclusive(inputs, targets) if kind.exclusive else self._apart(inputs, targets, picked, weak)
+                )
                 arrays |= {f"kernel{suffix}": (rows[:, :-1] * scale).T, f"bias{suffix}": rows[:, -1]}
         return Weights("head", arrays, {"span": span})
 
@@ -130,29 +136,33 @@ class Head(Learner):
             return frame_scorer(of_frames, reach=self.reach)
         return frame_scorer(of_clips, reach=span, log=kind.exclusive)
 
-    def _examples(self, sets: list[TrainingSet], kind: Kind, span: int) -> tuple[np.ndarray, np.ndarray]:
-        """Inputs of [examples, 2 * size], and their targets."""
-        inputs, targets, total = [], [], sum(len(each.labelled) for each in sets)
+    def _examples(self, sets: list[TrainingSet], kind: Kind, span: int) -> tuple[np.ndarray, ...]:
+        """Inputs of [examples, 2 * size], their targets, and whether each was hand-picked."""
+        inputs, targets, picked, total = [], [], [], sum(len(each.labelled) for each in sets)
         for own in sets:
+            is_picked = own.is_picked
             if kind.timed:
                 rows = self._sampled_rows(own, MOST_EXAMPLES / total)
                 lags = range(-self.reach, self.reach + 1)
                 inputs.append(np.hstack([own.frames[rows], sum(own.frames[rows + lag] for lag in lags) / len(lags)]))
                 targets.append(own.targets[rows])
+                picked.append(is_picked[rows])
             else:
                 clips = [slice(max(start, min(first, stop - span)), min(stop, first + span))
                          for start, stop in own.stretches for first in range(start, stop, span)]  # fmt: skip
                 inputs += [np.hstack([own.frames[each].mean(axis=0), own.frames[each].max(axis=0)]) for each in clips]
                 targets += [own.targets[each].max(axis=0) for each in clips]
+                picked.append(is_picked[[each.start for each in clips]])
         known = (np.vstack(targets) != UNKNOWN).any(axis=1)
-        return np.vstack(inputs)[known], np.vstack(targets)[known]
+        return np.vstack(inputs)[known], np.vstack(targets)[known], np.concatenate(picked)[known]
 
     def _sampled_rows(self, data: TrainingSet, share: float) -> np.ndarray:
-        """A share of the labelled rows, and of a rare class all."""
+        """A share of the labelled rows, and all that are hand-picked or of a rare class."""
         rows, rng = data.labelled, np.random.default_rng(self.seed)
         active = data.targets[rows] == 1
         wanted = MOST_EXAMPLES / active.shape[1] / np.maximum(1, active.sum(axis=0))
-        return rows[rng.random(len(rows)) < np.maximum(share, (active * wanted).max(axis=1))]
+        drawn = rng.random(len(rows)) < np.maximum(share, (active * wanted).max(axis=1))
+        return rows[drawn | (data.is_picked[rows] & (data.is_picked.sum() <= MOST_EXAMPLES))]
 
     def _exclusive(self, inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """[classes, weights and bias]"""
@@ -164,11 +174,20 @@ class Head(Learner):
             rows[seen[-len(fitted) :]] = fitted  # of two classes, the first stays at 0
         return rows
 
-    def _apart(self, inputs: np.ndarray, targets: np.ndarray, weak: np.ndarray | None) -> np.ndarray:
+    def _apart(
+        self, inputs: np.ndarray, targets: np.ndarray, picked: np.ndarray, weak: np.ndarray | None
+    ) -> np.ndarray:
         """[classes, weights and bias], each class on the frames that were reviewed for it."""
         rows, rng = np.zeros((targets.shape[1], inputs.shape[1] + 1), np.float32), np.random.default_rng(self.seed)
+        likeness = None
         for row, column in progress(zip(rows, targets.T, strict=True), len(rows), "classes"):
-            on, off = (rng.permutation(np.flatnonzero(column == state))[:MOST_OF_A_STATE] for state in (1, 0))
+            on, off = (_drawn(rng.permutation(np.flatnonzero(column == state)), picked) for state in (1, 0))
+            if weak is not None and len(on) and picked[column != UNKNOWN].all():
+                others = inputs[(column == UNKNOWN) & (targets == 1).any(axis=1)][:MOST_OF_A_STATE]
+                unheard = np.vstack([rng.permutation(weak)[:MOST_OF_A_STATE], others])
+                likeness = likeness or Likeness(np.hsplit(weak, 2)[0])
+                row[:] = self._from_few(inputs[on], inputs[off], unheard, likeness)
+                continue
             if not (len(on) and len(off)):
                 row[-1] = -NEVER if len(on) else NEVER
                 continue
@@ -182,6 +201,18 @@ class Head(Learner):
                 row[:] = self._regression(np.vstack([own, more]), np.pad(labels, (0, len(more))), weights)[0]
         return rows
 
+    def _from_few(self, on: np.ndarray, off: np.ndarray, unheard: np.ndarray, likeness: Likeness) -> np.ndarray:
+        """Hand-picked negatives all resemble the class, so the rest must come from audio that is `unheard` for it."""
+        direction, bias = likeness.to(np.hsplit(on, 2)[0])
+        unlike = unheard[np.hsplit(unheard, 2)[0] @ direction + bias < MOST_LIKENESS]
+        counts = [len(on), len(off), len(unlike)]
+        if not sum(counts[1:]):
+            return np.append(np.zeros(on.shape[1]), NEVER)
+        weights = np.repeat([max(1, FEW_WEIGHT / len(on)), 1, WEAK_WEIGHT], counts)
+        row = self._regression(np.vstack([on, off, unlike]), np.repeat([1, 0, 0], counts), weights)[0]
+        row[-1] += FEW_OFFSET
+        return row
+
     def _regression(self, inputs: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import LogisticRegression
@@ -191,6 +222,12 @@ class Head(Learner):
             warnings.filterwarnings("ignore", "The number of unique classes")  # said of one example for each class
             fitted = LogisticRegression(C=1 / self.regularisation, max_iter=200).fit(inputs, labels, weights)
         return np.column_stack([fitted.coef_, fitted.intercept_])
+
+
+def _drawn(shuffled: np.ndarray, picked: np.ndarray) -> np.ndarray:
+    """As many as a regression takes. Up to half of the places go to hand-picked rows first."""
+    ahead = picked[shuffled] & (np.cumsum(picked[shuffled]) <= MOST_OF_A_STATE // 2)
+    return np.concatenate([shuffled[ahead], shuffled[~ahead]])[:MOST_OF_A_STATE]
 
 
 def _unlike_the_class(weak: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:

@@ -90,6 +90,8 @@ def reviewed_frames(recording: Recording, clock: Clock, count: int) -> np.ndarra
     mask = np.zeros(count, bool)
     for start, stop in recording.reviewed:
         first, end = clock.centred(start, stop)
+        if first == end and recording.audio.start is not None:  # a verdict on less than a hop
+            first, end = clock.touched(*[(start + stop) / 2] * 2)
         mask[first : count if stop >= recording.audio.seconds else end] = True
     if recording.sample != "all":
         drawn = np.random.default_rng(int(recording.audio.digest, 16)).random(count) < DRAWN_SHARE

@@ -26,11 +26,20 @@ class TrainingSet(NamedTuple):
     files: np.ndarray  # for each stretch, the number of its recording
     normalizer: Normalizer
     unlabelled: "TrainingSet | None" = None  # other audio, which may or may not hold the classes
+    picked: tuple[int, ...] = ()  # the numbers of the recordings that are hand-picked stretches
 
     @property
     def labelled(self) -> np.ndarray:
         """The rows that have a known target."""
         return np.flatnonzero((self.targets != UNKNOWN).any(axis=1))
+
+    @property
+    def is_picked(self) -> np.ndarray:
+        """For each row, whether it lies in a hand-picked stretch."""
+        mask = np.zeros(len(self.targets), bool)
+        for start, stop in self.stretches[np.isin(self.files, self.picked)]:
+            mask[start:stop] = True
+        return mask
 
     def emptied(self) -> "TrainingSet":
         """One like it, without any frames."""
@@ -67,7 +76,8 @@ class Loader(NamedTuple):
         size = len(self.normalizer.mean)
         budget = int(megabytes * 2**20 / (4 * size + len(self.classes)))
         pieces = [piece for index, each in enumerate(recordings) for piece in self._pieces(index, each, budget)]
-        pieces = _joined(_sampled(pieces, budget, seed))
+        picked = tuple(index for index, each in enumerate(recordings) if each.round is not None)
+        pieces = _joined(_sampled(pieces, budget, seed, set(picked)))
         total = sum(piece.stop - piece.start + 2 * margin for piece in pieces)
         frames, targets = _aligned_zeros(total, size), np.full((total, len(self.classes)), UNKNOWN, np.int8)
         stretches, row, current = [], 0, -1
@@ -89,7 +99,7 @@ class Loader(NamedTuple):
             stretches.append((row + margin, row + rows - margin, index))
             row += rows
         table = np.array(stretches, np.intp).reshape(-1, 3)
-        return TrainingSet(frames[:row], targets[:row], table[:, :2], table[:, 2], self.normalizer)
+        return TrainingSet(frames[:row], targets[:row], table[:, :2], table[:, 2], self.normalizer, picked=picked)
 
     def _pieces(self, index: int, recording: Recording, budget: int) -> list[Piece]:
         # Resampling and the tail can add a frame; `load` cuts to the true count.
@@ -111,12 +121,16 @@ def _aligned_zeros(rows: int, size: int) -> np.ndarray:
     return room[-room.ctypes.data % 64 // 4 :][: rows * size].reshape(rows, size)
 
 
-def _sampled(pieces: list[Piece], budget: int, seed: int) -> list[Piece]:
-    """All of them if they fit. Else half the budget is shared equally among the classes, and half drawn at random."""
+def _sampled(pieces: list[Piece], budget: int, seed: int, picked: set[int]) -> list[Piece]:
+    """All of them if they fit. Else half the budget is shared equally among the classes, and half drawn at random.
+
+    Those of `picked` recordings go first.
+    """
     total = sum(piece.stop - piece.start for piece in pieces)
     if total <= budget:
         return pieces
     order = [pieces[index] for index in np.random.default_rng(seed).permutation(len(pieces))]
+    order.sort(key=lambda piece: piece.recording not in picked)
     present = {label for piece in pieces for label in piece.classes}
     room, chosen = dict.fromkeys(present, budget / 2 / max(1, len(present))), set()
     for piece in order:

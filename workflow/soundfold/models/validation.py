@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from soundfold.core.digests import digest
-from soundfold.core.recordings import Recording, reviewed_events
+from soundfold.core.recordings import EXAMPLE, Recording, foremost, reviewed_events
 from soundfold.core.spans import Span, intersection, length, time_at_share, union, without
 
 GAP_SECONDS = 1.0
@@ -30,9 +30,17 @@ def split_validation(recordings: list[Recording], share: float, seed: int) -> tu
     """Training and validation data. Validation gets about `share` of the time, and of each class.
 
     It takes whole groups where they are small enough, else whole recordings, else blocks of time.
+    Hand-picked stretches always train, unless there are no others; examples do even then.
     """
-    if not share or not recordings:
+    pool = [each for each in foremost(recordings) if each.round != EXAMPLE]
+    if not share or not pool:
         return recordings, []
+    training, validation = _split(pool, share, seed)
+    pooled = set(map(id, pool))
+    return [*training, *(each for each in recordings if id(each) not in pooled)], validation
+
+
+def _split(recordings: list[Recording], share: float, seed: int) -> tuple[list[Recording], list[Recording]]:
     files = [_unit(each.audio.digest, index, each) for index, each in enumerate(recordings)]
     # Each fold draws its own. Else all would set the same few files aside, and share their luck.
     draw = digest(seed, sorted({unit.name for unit in files}))
@@ -73,7 +81,7 @@ def split_validation(recordings: list[Recording], share: float, seed: int) -> tu
     if lacking():
         take([files[index] for index in free()], lacking())
     if lacking():
-        divisible = [index for index in free() if not (recordings[index].weak and recordings[index].events)]
+        divisible = [index for index in free() if _is_divisible(recordings[index])]
         take([block for index in divisible for block in _blocks(index, recordings[index], block_seconds)], lacking())
 
     gap, training = min(GAP_SECONDS, block_seconds / 10), []
@@ -82,6 +90,11 @@ def split_validation(recordings: list[Recording], share: float, seed: int) -> tu
         if left := without(recording.reviewed, holes) if holes else recording.reviewed:
             training.append(recording._replace(reviewed=left))
     return training, [recordings[index]._replace(reviewed=spans) for index, spans in sorted(held.items())]
+
+
+def _is_divisible(recording: Recording) -> bool:
+    """A tag or a verdict holds for the whole."""
+    return not recording.weak or not (recording.events or recording.round)
 
 
 def _unit(name: str, index: int, recording: Recording) -> Unit:

@@ -1,5 +1,7 @@
 """Learning from tags: a first model finds where in each file its tags apply, and the real one learns those times."""
 
+import statistics
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +9,7 @@ import scipy
 
 from soundfold.core.clock import Clock
 from soundfold.core.kinds import EVENTS
+from soundfold.core.recordings import Event, Recording
 from soundfold.io.hdf5 import FRAMES_PER_READ
 from soundfold.models.learner import Fitted, Learner
 from soundfold.models.scorer import Scorer
@@ -15,7 +18,26 @@ from soundfold.models.targets import SOMEWHERE, UNKNOWN
 from soundfold.models.training_set import TrainingSet
 
 SMOOTHING_FRAMES, SMOOTHING_SECONDS = 12, 0.25  # whichever is less
+BRIEF_FACTOR, BRIEF_SECONDS = 2, 10  # of a class's usual length; and where none is known
 ON_ABOVE, OFF_BELOW = 0.55, 0.4  # shares of the way from a class's usual logit to its highest in the file
+
+
+def with_brief_stretches_timed(recordings: Sequence[Recording], training: Sequence[Recording]) -> list[Recording]:
+    """An example or a yes counts as an event, unless it is far longer than one and `training` can place it."""
+    lengths, denied = defaultdict(list), set[str | None]()
+    for each in training:
+        denied.update(() if each.weak and each.events else each.classes or [None])
+        for onset, offset, label in each.timed_events:
+            lengths[label].append(offset - onset)
+    longest = {label: BRIEF_FACTOR * statistics.median(own) for label, own in lengths.items()}
+
+    def is_brief(event: Event) -> bool:
+        return event.offset - event.onset <= longest.get(event.label, BRIEF_SECONDS) or not denied & {None, event.label}
+
+    return [
+        each._replace(weak=False) if each.round is not None and all(map(is_brief, each.events)) else each
+        for each in recordings
+    ]
 
 
 def with_tags_placed(

@@ -53,7 +53,7 @@ def _verdicts(path: Path, results: Sequence[str]) -> str:
             row["verdict"],
             f"found {row['found']} of {row['references']}",
             f"{in_ten(int(row['wrong']), int(row['detections']))} detections wrong",
-            f"{float(row['false_alarms_per_hour'] or 0):,.1f} false alarms an hour",
+            f"{float(rate):,.1f} false alarms an hour" if (rate := row["false_alarms_per_hour"]) else "",
         )
         for row in rows[:MOST_CLASSES_SHOWN]
     ]

@@ -11,9 +11,9 @@ from urllib.parse import quote
 from soundfold.core.digests import digest
 from soundfold.core.errors import InputError, NotDownloaded, unknown
 from soundfold.core.files import read_json, write_text
-from soundfold.core.layout import DETECTIONS, STORE, VERDICTS, feature_file, memory, stored
+from soundfold.core.layout import DETECTIONS, FEATURES, ROUNDS, STORE, VERDICTS, feature_file, memory, stored
 from soundfold.core.progress import CALM, log
-from soundfold.core.recordings import Catalogue
+from soundfold.core.recordings import TRAIN, Catalogue
 from soundfold.core.source import source_digest
 from soundfold.data import summary
 from soundfold.data.sources.mixtures.recipes import RECIPE_HEADER, recipe_rows
@@ -83,7 +83,7 @@ class Project:
     @planned_once
     def plan(self, task: str) -> TaskPlan:
         """A task's jobs."""
-        catalogue, store = self.catalogue(task), str(self.config.feature_store or f"{STORE}/features")
+        catalogue, store = self.catalogue(task), str(self.config.feature_store or f"{STORE}/{FEATURES}")
         forced = read_json(memory(task) / "forced.json", {}) | self._new_marks
         return TaskPlan(self.task(task), catalogue, feature_store=store, cores=self.cores, forced=forced)
 
@@ -134,10 +134,10 @@ class Project:
             return ""
 
 
-def default_results(task: Experiment) -> list[str]:
+def default_results(task: Experiment, *, scored: bool) -> list[str]:
     """What a run with no target makes. A task on someone's own data also gets its models."""
-    results = ["metrics.tsv"]
-    results += [] if task.data.dataset == "tut-challenge" else ["report.html"]
+    results = ["metrics.tsv"] if scored else []
+    results += ["report.html"] if scored and task.data.dataset != "tut-challenge" else []
     results += ["thesis_table.tsv"] if "thesis" in task.families else []
     copies = {copy for names in task.repeats.values() for copy in names[1:]}
     trained = [name for name in task.trained if name not in (*copies, *task.unlisted)]
@@ -175,6 +175,9 @@ def _named_results(plan: TaskPlan) -> Results:
     results |= submissions
     results[VERDICTS] = copy_of(lambda: plan.verdicts)
     with_report = ["metrics.tsv", VERDICTS, "figures"]
+    if len(plan.rounds) > 1:
+        results[ROUNDS] = copy_of(lambda: plan.compared_rounds)
+        with_report.append(ROUNDS)
     results["report.html"] = copy_of(lambda: plan.report, inside="report.html", companions=with_report)
     results["figures"] = copy_of(lambda: plan.report, inside="figures")
     results["features.tsv"] = partial(_feature_table, plan)
@@ -183,6 +186,13 @@ def _named_results(plan: TaskPlan) -> Results:
         results["data"] = copy_of(plan.exported_data)
     for name in task.trained:
         results[f"models/{name}"] = copy_of(plan.bundle, plan.all_data, name)
+        if (
+            name in task.learning
+            and task.learning[name].features.pretrained
+            and task.data.root
+            and not task.data.dataset
+        ):
+            results[f"search/{name}"] = copy_of(plan.search, name)
         if task.alien:
             results[f"alien/{name}"] = copy_of(plan.alien, task.alien, name)
         if task.predict:
@@ -202,7 +212,14 @@ def _path_part(text: str) -> str:
 
 def _fold_table(plan: TaskPlan) -> Result:
     rows = (
-        (each.name, each.fold, each.group, *(each.block or (0.0, each.audio.seconds))) for each in plan.rows.recordings
+        (
+            each.name,
+            each.fold,
+            each.group,
+            *((each.audio.start or 0) + at for at in each.block or (0.0, each.audio.seconds)),
+        )
+        for each in plan.rows.recordings
+        if each.round is None or each.fold != TRAIN
     )
     return _table(("file", "fold", "group", "onset", "offset"), rows, plan.rows.select().digest)
 
@@ -213,7 +230,7 @@ def _class_table(plan: TaskPlan) -> Result:
 
 
 def _feature_table(plan: TaskPlan) -> Result:
-    audio = {each.name: each.audio.digest for each in plan.rows.recordings}
+    audio = {each.name: each.audio.digest for each in plan.rows.recordings if each.audio.start is None}
     folders = {extractor: plan.features(extractor, names[0]) for extractor, names in plan.users.items()}
     rows = [
         (file, feature_file(folder.path, content), extractor.type, ";".join(plan.users[extractor]))

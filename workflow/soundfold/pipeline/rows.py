@@ -20,7 +20,7 @@ Classes = tuple[str, ...]
 BLANK = Recording("", Audio("", "", 0, 0), "", "", (), ())
 EVERY_COLUMN = Recording._fields
 # What a model learns from.
-TRAINING_COLUMNS = ("audio", "group", "events", "reviewed", "classes", "sample", "unsure", "weak")
+TRAINING_COLUMNS = ("audio", "group", "events", "reviewed", "classes", "sample", "unsure", "weak", "round")
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,6 +160,12 @@ def halved(split: Split) -> Split:
         )
 
     return Split(f"half of {split.title}", split.rows, sorted(sorted(split.training, key=order)[::2]), split.test)
+
+
+def up_to_round(split: Split, last: int) -> Split:
+    """As it was before the later rounds of review, but with today's held-out recordings."""
+    training = [row for row in split.training if (split.rows.recordings[row].round or 0) <= last]
+    return Split(f"{split.title} after round {last}", split.rows, training, split.test)
 
 
 def all_data_split(rows: Rows) -> Split:

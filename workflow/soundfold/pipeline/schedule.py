@@ -52,7 +52,19 @@ class Schedule:
     def default_targets(self) -> list[str]:
         """What a run with no target makes."""
         tasks = self.project.config.tasks
-        return [f"{RESULTS}/{name}/{result}" for name, task in tasks.items() for result in default_results(task)]
+        return [
+            f"{RESULTS}/{name}/{result}"
+            for name, task in tasks.items()
+            for result in default_results(task, scored=self._is_scored(name))
+        ]
+
+    def _is_scored(self, task: str) -> bool:
+        """Only hand-picked stretches can leave nothing to hold out."""
+        data = self.project.config.tasks[task].data
+        if data.dataset or data.mixtures:
+            return True
+        self.claim(task)
+        return bool(self.project.catalogue(task).folds)
 
     def claim(self, task: str) -> None:
         """Before a real run plans a task, as that notes its folds and forcing. The lock ends with the process."""

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from soundfold.core.digests import digest, file_digest
-from soundfold.core.recordings import Audio, Catalogue, Recording
+from soundfold.core.recordings import Audio, Catalogue, Recording, foremost
 from soundfold.data.unlabelled import FINAL_ONLY
+from soundfold.features.store import stores_near
 from soundfold.features.types import AnyExtractor
 from soundfold.io.listing import find_score_tables
 from soundfold.models.score_tables import ScoreTables
@@ -69,6 +70,7 @@ class TrainingPlan:
         self.splits = {fold: fold_split(self.rows, fold) for fold in catalogue.folds}
         self.unlabelled = Rows(catalogue.unlabelled)
         self.all_data = all_data_split(self.rows)
+        self.held_out = list(self.splits.values()) or [self.all_data]
         self.family_of = {name: family for family, names in task.families.items() for name in names}
 
     def job(self, stages: Mapping[str, Stage], system: str = "", split: str = "", part: str = "") -> Job:
@@ -79,7 +81,7 @@ class TrainingPlan:
     @planned_once
     def system(self, split: Split, name: str) -> System:
         """With its features fitted to this split's training data. The final model sets no validation data aside."""
-        system = self.task.learning[name].fitted_to(split.trained)
+        system = self.task.learning[name].fitted_to(foremost(split.trained))
         return system.with_model(validation=0.0) if split is self.all_data else system
 
     def members(self, split: Split, name: str) -> dict[str, System]:
@@ -100,11 +102,16 @@ class TrainingPlan:
         return Product("", self.forced.get(Render.rule, "") if jobs else "", jobs)
 
     @cached_property
+    def lenders(self) -> list[str]:
+        """The stores of searches, whose embeddings are taken over."""
+        return stores_near(*(each for each in [self.task.data.verdicts] if each and each.is_dir()))
+
+    @cached_property
     def users(self) -> dict[AnyExtractor, list[str]]:
         """The features that cross-validation needs, and the systems that use each."""
         users = defaultdict(list)
         for name in self.task.learning:
-            for extractor in dict.fromkeys(self.system(split, name).features for split in self.splits.values()):
+            for extractor in dict.fromkeys(self.system(split, name).features for split in self.held_out):
                 users[extractor].append(name)
         return dict(users)
 
@@ -164,7 +171,7 @@ class TrainingPlan:
     def _can_tune(self, split: Split, name: str) -> bool:
         if name not in self.task.trained:
             return False
-        is_final = self._chosen_on(split) is self.all_data
+        is_final = bool(self.splits) and self._chosen_on(split) is self.all_data
         return is_final or all(self.task.learning[member].model.validation for member in self.task.members(name))
 
     def _rendered_anew(self, recording: Recording) -> Recording:
@@ -187,10 +194,10 @@ class TrainingPlan:
         systems = " and ".join(dict.fromkeys(self.family_of[label.split()[0]] for _, label in labelled))
         jobs = []
         for batch in self._batches(distinct):
-            stages = {
-                label: ExtractFeatures(files=batch, audio=self.audio, extractor=extractor, store=self.feature_store)
-                for extractor, label in labelled
-            }
+            extract = functools.partial(
+                ExtractFeatures, audio=self.audio, store=self.feature_store, lenders=self.lenders
+            )
+            stages = {label: extract(files=batch, extractor=extractor) for extractor, label in labelled}
             jobs.append(self.job(stages, systems, part=f"{len(batch)} files"))
         return {extractor: dataclasses.replace(jobs[0].product(label), jobs=jobs) for extractor, label in labelled}
 
@@ -301,11 +308,11 @@ class TrainingPlan:
 
     def _chosen_on(self, split: Split) -> Split:
         """A challenge without references has no held-out scores, and its one fold trains on all the data."""
-        return next(iter(self.splits.values())) if split is self.all_data and not self._scored_folds else split
+        return self.held_out[0] if split is self.all_data and not self._scored_folds else split
 
     def _evidence(self, split: Split, name: str) -> dict[str, Any]:
         """The fields of a stage that chooses. A fold's model takes the place of the final model's held-out scores."""
-        final, members = split is self.all_data, self.members(split, name)
+        final, members = split is self.all_data and bool(self.splits), self.members(split, name)
         # The name of a system is no part of its work.
         keys = {member: member if member != name else "" for member in members}
         of_fold, of_final = ({}, keys) if final else (keys, {})

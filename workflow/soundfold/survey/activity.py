@@ -2,16 +2,19 @@
 
 import datetime
 import itertools
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from soundfold.core.answers import NO, YES
 from soundfold.core.files import distinct_file_names
-from soundfold.core.recordings import Found
+from soundfold.core.recordings import Answer, Found
 from soundfold.io.tables import write_table
 from soundfold.survey.places import Place
 
 ACTIVITY, OCCASIONS, HISTORY = "activity.tsv", "occasions.tsv", "history"
+VERIFIED = "history_verified"
 NO_TIME = ("", -1)
 
 Cell = tuple[str, str, int]  # site, date and hour
@@ -20,7 +23,12 @@ Cell = tuple[str, str, int]  # site, date and hour
 class Activity:
     """Sums, taken one recording at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, checked: bool = False) -> None:
+        """It is `checked` if there are any verdicts."""
+        self.checked = checked
+        self.verdicts: dict[Cell, Counter[tuple[str, str]]] = defaultdict(Counter)  # by class and verdict
+        # Each class's best detection, with its verdict. A yes beats any other, also where nothing is detected now.
+        self._best: dict[Cell, dict[str, tuple[float, str]]] = defaultdict(dict)
         # By the classes that were listened for, as a folder may hold the work of several models.
         self._seconds: dict[Cell, dict[tuple[str, ...], float]] = defaultdict(lambda: defaultdict(float))
         self.counts: dict[Cell, Counter[str]] = defaultdict(Counter)
@@ -36,6 +44,18 @@ class Activity:
         for onset, _, label, _ in detections:
             self.counts[_cell(place, onset)][label] += 1
 
+    def add_verdicts(
+        self, place: Place, detections: Sequence[Found], verdicts: Sequence[str], confirmed: Sequence[Answer]
+    ) -> None:
+        """Those on one recording's detections, and all its answers of yes."""
+        for (onset, _, label, confidence), verdict in zip(detections, verdicts, strict=True) if self.checked else ():
+            cell = _cell(place, onset)
+            self.verdicts[cell][label, verdict] += 1
+            own = (math.inf if verdict == YES else confidence, verdict)
+            self._best[cell][label.casefold()] = max(own, self._best[cell].get(label.casefold(), own))
+        for answer in confirmed:
+            self._best[_cell(place, answer.onset)][answer.label.casefold()] = math.inf, YES
+
     def cells(self) -> Iterator[tuple[Cell, float, dict[str, float]]]:
         """In order, each with the hours that were analysed in all, and for each class."""
         for cell, by_classes in sorted(self._seconds.items()):
@@ -47,21 +67,33 @@ class Activity:
 
     def write(self, folder: Path, classes: Sequence[str], occasion_days: int) -> None:
         """The table of activity, and where there are dates the histories."""
+        judged = {"verified": YES, "rejected": NO} if self.checked else {}
         rows = (
-            (site, date, hour if date else "", label, self.counts[site, date, hour][label], own)
+            (
+                site,
+                date,
+                hour if date else "",
+                label,
+                self.counts[site, date, hour][label],
+                own,
+                *(self.verdicts[site, date, hour][label, each] for each in judged.values()),
+            )
             for (site, date, hour), _, hours in self.cells()
             for label, own in hours.items()
         )
-        write_table(folder / ACTIVITY, ("site", "date", "hour", "class", "detections", "effort_hours"), rows)
+        write_table(folder / ACTIVITY, ("site", "date", "hour", "class", "detections", "effort_hours", *judged), rows)
         if dates := sorted({date for site, date, _ in self._seconds if site and date}):
             self._write_histories(folder, classes, periods(dates, occasion_days))
 
     def _write_histories(self, folder: Path, classes: Sequence[str], occasion_of: dict[str, str]) -> None:
         effort, states = defaultdict[tuple[str, str], float](float), defaultdict[tuple[str, str], dict[str, int]](dict)
+        best = defaultdict[tuple[str, str, str], tuple[float, str]](lambda: (-1, NO))
         for (site, date, hour), total, hours in self.cells():
             if site and date:
                 visit = site, occasion_of[date]
                 effort[visit] += total
+                for label, own in self._best[site, date, hour].items():
+                    best[*visit, label] = max(own, best[*visit, label])
                 for label in hours:
                     states[visit][label] = int(states[visit].get(label) or self.counts[site, date, hour][label] > 0)
         sites = sorted({site for site, _ in effort})
@@ -71,8 +103,13 @@ class Activity:
         )
         write_table(folder / OCCASIONS, ("site", "occasion", "date", "effort_hours"), visits)
         for label, name in distinct_file_names(classes).items():
-            rows = ((site, *(states[site, first].get(label, "NA") for first in columns)) for site in sites)
-            write_table(folder / HISTORY / f"{name}.csv", ("site", *columns.values()), rows, separator=",")
+            histories = {HISTORY: {visit: own[label] for visit, own in states.items() if label in own}}
+            if self.checked:
+                verdicts = {visit: best[*visit, label.casefold()][1] for visit in histories[HISTORY]}
+                histories[VERIFIED] = {visit: int(own == YES) for visit, own in verdicts.items() if own in (YES, NO)}
+            for place, known in histories.items():
+                rows = ((site, *(known.get((site, first), "NA") for first in columns)) for site in sites)
+                write_table(folder / place / f"{name}.csv", ("site", *columns.values()), rows, separator=",")
 
 
 def periods(dates: Sequence[str], days: int) -> dict[str, str]:

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from soundfold.core.digests import digest
+from soundfold.core.digests import state_digest
 from soundfold.core.errors import InputError
 from soundfold.core.files import write_text
+from soundfold.features.kept import KeptEmbeddings
+from soundfold.features.store import folder_name
 from soundfold.inference.bundle import Bundle
 from soundfold.io.listing import as_text, audio_among, list_files, writable
 from soundfold.io.recorders import read_stamp
@@ -44,22 +46,21 @@ def next_attempt(outcome: str) -> str:
 
 
 def outcome_name(model: str, path: str) -> str:
-    """By the file's state rather than its bytes, as hashing hundreds of hours would read them twice."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return f"{digest(model, path)}.json"
-    return f"{digest(model, path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)}.json"
+    """It changes with the model, and with the file's state."""
+    return f"{state_digest(model, path)}.json"
 
 
 load_once = cache(Bundle)
 
 
-def analyse_file(product: Path, *, bundle: Path, path: str) -> None:
-    """Write one file's outcome. A problem with it is an outcome too, so that the others go on."""
+def analyse_file(path: str, product: Path, *, bundle: Path, stores: Sequence[str] = ()) -> None:
+    """Write one file's outcome. A problem with it is an outcome too, so that the others go on.
+
+    The embeddings of a slow encoder are kept in the first of `stores`, or taken from any of them.
+    """
     model = load_once(bundle)
     try:
-        heard = model.analyse(path)
+        heard = model.analyse(path, kept=_kept(bundle, tuple(stores)))
         outcome = Outcome(heard.seconds, heard.detections, heard.damage, heard.weaker, heard.distance, read_stamp(path))
     except InputError as error:
         outcome = Outcome(0.0, [], str(error))
@@ -67,3 +68,13 @@ def analyse_file(product: Path, *, bundle: Path, path: str) -> None:
     outcome._replace(problem=writable(outcome.problem)).write(product)
     if outcome.seconds:
         failure_mark(product).unlink(missing_ok=True)
+
+
+@cache
+def _kept(bundle: Path, stores: tuple[str, ...]) -> dict[str, KeptEmbeddings]:
+    kept = {}
+    for name, model in load_once(bundle).models.items():
+        if stores and model.features.is_worth_keeping:
+            kept[name] = KeptEmbeddings(f"{stores[0]}/{folder_name(model.features)}", model.features, stores[1:])
+            kept[name].filters = model.filters
+    return kept

@@ -2,7 +2,6 @@
 
 import posixpath
 import random
-from collections import defaultdict
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -10,10 +9,13 @@ import soundfile
 
 from soundfold.core.errors import InputError
 from soundfold.core.files import atomic, distinct_file_names
-from soundfold.core.layout import DETECTIONS, STORE_NAME, SUMMARY
+from soundfold.core.layout import STORE_NAME
 from soundfold.core.progress import progress
+from soundfold.core.turns import piled
 from soundfold.io.audio import read_span, sample_rate
-from soundfold.io.tables import read_own_table, write_table
+from soundfold.io.tables import write_table
+from soundfold.survey.outputs import iso
+from soundfold.survey.pool import read_pool
 
 LONGEST_SECONDS = 600
 TABLE = "clips.tsv"
@@ -56,13 +58,10 @@ def export_clips(found: Path, out: Path, *, count: int, choose: Literal["best", 
 
 def _read(found: Path) -> tuple[dict[str, str], dict[str, list[Row]]]:
     """Each recording's path, and each class's detections."""
-    if not (found / DETECTIONS).is_file() or not (found / SUMMARY).is_file():
-        raise InputError(f"{found}: holds no {DETECTIONS} and {SUMMARY}. Name the folder that predict wrote.")
-    known, paths, by_class = {row[0]: row[-1] for row in read_own_table(found / SUMMARY)}, {}, defaultdict(list)
-    try:
-        for file, onset, offset, label, confidence, site, start in read_own_table(found / DETECTIONS):
-            paths[file] = known[file]
-            by_class[label].append(Row(file, float(onset), float(offset), label, float(confidence), site, start))
-    except (ValueError, KeyError):
-        raise InputError(f"{found}: its tables were edited, or are of an earlier version. Run predict again.") from None
-    return paths, by_class
+    sources = read_pool(found, with_weaker=False).sources
+    rows = (
+        Row(name, *each, own.place.site, iso(own.place.clock_time(each[0]), "milliseconds"))
+        for name, own in sources.items()
+        for each in own.found
+    )
+    return {name: own.path for name, own in sources.items() if own.found}, piled(rows, lambda row: row.label)

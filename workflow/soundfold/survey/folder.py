@@ -3,7 +3,7 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,9 +12,10 @@ import xxhash
 from soundfold.config.survey import Cutoffs, LabelFormat, Survey
 from soundfold.core.errors import InputError, some
 from soundfold.core.files import read_json, scratch_file, write_text
-from soundfold.core.layout import STORE_NAME, SUMMARY
+from soundfold.core.layout import INDEX, STORE_NAME, SUMMARY
 from soundfold.core.ownership import OwnFiles
 from soundfold.core.progress import log
+from soundfold.core.recordings import Answer
 from soundfold.io.listing import as_text
 from soundfold.survey.outcome import Analysed, Detector, Outcome
 from soundfold.survey.outputs import (
@@ -26,9 +27,9 @@ from soundfold.survey.outputs import (
     write_labels,
     write_survey,
 )
+from soundfold.survey.pool import answers_for
 
 FORMAT = 3
-INDEX = "index.json"
 FINGERPRINT_BYTES = 2**16
 UNKNOWN_MODEL = "unknown"
 
@@ -65,7 +66,9 @@ class PredictFolder:
         if index["format"] == 1:
             self._migrate()
 
-    def add(self, audio: Mapping[str, str], outcomes: Mapping[str, Path], form: LabelFormat) -> Totals:
+    def add(
+        self, audio: Mapping[str, str], outcomes: Mapping[str, Path], form: LabelFormat, answers: Sequence[Answer]
+    ) -> Totals:
         """Take in this call's recordings beside those of earlier calls, and write the tables and label files."""
         fingerprints = self._fingerprints(audio, outcomes)
         names = self._known_names(audio, fingerprints, outcomes)
@@ -84,7 +87,7 @@ class PredictFolder:
             del self.rows[name]
         for name in self.rows.keys() - current if self.recut else ():
             self._write_labels(name, "tsv", renewed=True)
-        totals = self._write_survey(form == "raven" or WHOLE_RAVEN_TABLE in self.survey_files)
+        totals = self._write_survey(answers, for_raven=form == "raven" or WHOLE_RAVEN_TABLE in self.survey_files)
         self._save()
         self._tell(current, replaced)
         return Totals.of([totals[name] for name in names.values()])
@@ -174,16 +177,12 @@ class PredictFolder:
     def _analysed(self, row: Row) -> Analysed:
         return Analysed(row.path, self.store / row.outcome, self.detectors[row.model])
 
-    def _write_survey(self, for_raven: bool) -> dict[str, Totals]:
+    def _write_survey(self, given: Sequence[Answer], *, for_raven: bool) -> dict[str, Totals]:
         analysed = {name: self._analysed(row) for name, row in self.rows.items()}
+        answers = answers_for(given, {name: row.path for name, row in self.rows.items()})
         with scratch_file(self.store) as new:
-            totals = write_survey(new, analysed, self.settings, for_raven=for_raven)
-            names = sorted(path.relative_to(new).as_posix() for path in new.rglob("*") if path.is_file())
-            for name in names:
-                self.files.put(name, new / name, corrections_stay=name == WHOLE_RAVEN_TABLE)
-        for name in set(self.survey_files) - set(names):
-            self.files.withdraw(name)
-        self.survey_files = names
+            totals = write_survey(new, analysed, self.settings, answers, for_raven=for_raven)
+            self.survey_files = self.files.put_all(new, self.survey_files, [WHOLE_RAVEN_TABLE])
         self.labels_written += [self.out / WHOLE_RAVEN_TABLE] if self.files.is_unchanged(WHOLE_RAVEN_TABLE) else []
         return totals
 

@@ -9,7 +9,7 @@ from soundfold.core.layout import DETECTIONS, SUMMARY
 from soundfold.evaluation.tables import read_frame
 from soundfold.survey.activity import ACTIVITY
 
-TEXT = "file|label|class|site|start|date|problem|model|path"
+TEXT = "file|label|class|site|start|date|problem|model|path|verdict"
 
 
 class Tables(NamedTuple):
@@ -19,5 +19,10 @@ class Tables(NamedTuple):
 
 
 def read_tables(folder: Path) -> Tables:
+    """The three of a folder of `predict`."""
+    return Tables(*(read_table(folder / name) for name in (DETECTIONS, SUMMARY, ACTIVITY)))
+
+
+def read_table(path: Path) -> pd.DataFrame:
     """Times stay text, as a column of pandas cannot mix zones."""
-    return Tables(*(read_frame(folder / name, f"(?!(?:{TEXT})$).*") for name in (DETECTIONS, SUMMARY, ACTIVITY)))
+    return read_frame(path, f"(?!(?:{TEXT})$).*")

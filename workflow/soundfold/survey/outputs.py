@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from soundfold.config.survey import LabelFormat, Survey
+from soundfold.core.answers import YES, Answers
 from soundfold.core.kinds import Kind
 from soundfold.core.layout import DETECTIONS, SUMMARY, SURVEY_PAGE
 from soundfold.core.progress import duration, log
 from soundfold.core.recordings import Found
+from soundfold.core.turns import piled
 from soundfold.data.labels import means_nothing
 from soundfold.inference.cutoffs import chosen
 from soundfold.io.annotations.lists import write_audacity
@@ -22,10 +24,13 @@ from soundfold.io.tables import as_events, write_table
 from soundfold.survey.activity import Activity
 from soundfold.survey.outcome import Analysed, Detector, Outcome
 from soundfold.survey.page import Highlights, write_page
-from soundfold.survey.places import Placer
+from soundfold.survey.places import Place, Placer
+from soundfold.survey.pool import About
+from soundfold.survey.precision import write_precision
 
 SUFFIXES: dict[LabelFormat, str] = {"raven": ".Table.1.selections.txt", "audacity": ".txt", "textgrid": ".TextGrid"}
 WHOLE_RAVEN_TABLE = "survey.selections.txt"
+DETECTION_HEADER = ("file", "onset", "offset", "label", "confidence", "site", "start")
 
 
 class Totals(NamedTuple):
@@ -88,48 +93,60 @@ def write_label_file(path: Path, form: LabelFormat, recording: Analysed, setting
     return not own.failed
 
 
-def write_folder(folder: Path, analysed: Mapping[str, Analysed], form: LabelFormat, settings: Survey) -> Totals:
+def write_folder(
+    folder: Path, analysed: Mapping[str, Analysed], form: LabelFormat, settings: Survey, answers: Answers
+) -> Totals:
     """Fill a new folder with what `write_survey` writes, and with a label file for each recording."""
-    totals = write_survey(folder, analysed, settings, for_raven=form == "raven")
+    totals = write_survey(folder, analysed, settings, answers, for_raven=form == "raven")
     for name, stem in distinct_stems(list(analysed)).items() if form in SUFFIXES else ():
         write_label_file(folder / (stem + SUFFIXES[form]), form, analysed[name], settings)
     return Totals.of(list(totals.values()))
 
 
 def write_survey(
-    folder: Path, analysed: Mapping[str, Analysed], settings: Survey, *, for_raven: bool
+    folder: Path, analysed: Mapping[str, Analysed], settings: Survey, answers: Answers, *, for_raven: bool
 ) -> dict[str, Totals]:
     """The tables and the page of all the recordings together. Where the models differ, the summary names each one's."""
     detectors = {each.detector.name: each.detector for each in analysed.values()}
     classes = list(dict.fromkeys(label for detector in detectors.values() for label in detector.classes))
-    placer, activity, highlights = Placer(analysed, settings), Activity(), Highlights(classes)
+    placer, activity, highlights = Placer(analysed, settings), Activity(checked=bool(answers)), Highlights(classes)
     mixed, rows, totals = len(detectors) > 1, [], {}
+    confirmed = piled((each for each in answers if each.verdict == YES), lambda each: each.file)
 
     def detections() -> Iterator[Sequence[object]]:
         for name, recording in analysed.items():
             outcome, detector = Outcome.read(recording.outcome), recording.detector
             found = chosen(outcome.detections, outcome.weaker, settings)
             place, hours = placer.place(name, recording.path, outcome.stamp), outcome.seconds / 3600
+            verdicts = [answers.verdict(name, each) for each in found]
             activity.add(place, outcome.seconds, found, tuple(detector.classes))
-            highlights.add(name, recording, outcome, place, found)
+            activity.add_verdicts(place, found, verdicts, confirmed.get(name, ()))
+            highlights.add(name, recording, outcome, place, found, verdicts)
             counts, known = Counter(each[2] for each in found), set(() if outcome.failed else detector.classes)
             by_class = [counts[label] if label in known else "" for label in classes]
-            rest = [*([detector.name] if mixed else []), place.site, _iso(place.start), writable(recording.path)]
+            rest = [*([detector.name] if mixed else []), place.site, iso(place.start), writable(recording.path)]
             rows.append((name, hours, "" if outcome.failed else len(found), outcome.problem, *by_class, *rest))
             totals[name] = Totals(int(not outcome.failed), hours, len(found), list(filter(None, [outcome.problem])))
-            yield from ((name, *each, place.site, _iso(place.clock_time(each[0]), "milliseconds")) for each in found)
+            yield from (detection_row(name, each, place, answers) for each in found)
 
-    write_table(folder / DETECTIONS, ("file", "onset", "offset", "label", "confidence", "site", "start"), detections())
+    write_table(folder / DETECTIONS, DETECTION_HEADER + ("verdict",) * bool(answers), detections())
     last = [*(["model"] if mixed else []), "site", "start", "path"]
     write_table(folder / SUMMARY, ("file", "hours", "detections", "problem", *classes, *last), rows)
     activity.write(folder, classes, settings.occasion_days)
-    notes = list(placer.notes())
-    write_page(folder / SURVEY_PAGE, str(Totals.of(list(totals.values()))), activity, highlights, notes, settings)
+    notes, headline = [*placer.notes(), *answers.notes], str(Totals.of(list(totals.values())))
+    write_page(folder / SURVEY_PAGE, headline, activity, highlights, notes, settings, write_precision(folder, answers))
+    About(list(detectors.values())[-1]._replace(classes=classes), settings.occasion_days).write(folder)
     if for_raven:
         write_raven(folder / WHOLE_RAVEN_TABLE, _all_selections(analysed, settings), with_paths=True)
     for note in notes:
         log.info(f"note: {note}")
     return totals
+
+
+def detection_row(name: str, found: Found, place: Place, answers: Answers) -> tuple[object, ...]:
+    """Of detections.tsv, which has a column of verdicts once there are any."""
+    row = name, *found, place.site, iso(place.clock_time(found[0]), "milliseconds")
+    return (*row, answers.verdict(name, found)) if answers else row
 
 
 def _all_selections(analysed: Mapping[str, Analysed], settings: Survey) -> Iterator[Selections]:
@@ -145,5 +162,6 @@ def _selections(audio: str, seconds: float, detections: Sequence[Found], detecto
     return Selections(audio, seconds, detector.channel or 1, boxes)
 
 
-def _iso(time: datetime.datetime | None, unit: str = "seconds") -> str:
+def iso(time: datetime.datetime | None, unit: str = "seconds") -> str:
+    """A time in ISO 8601, or a blank."""
     return time.isoformat(timespec=unit) if time else ""

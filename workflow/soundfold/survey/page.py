@@ -9,14 +9,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from soundfold.config.survey import Survey
+from soundfold.core.answers import NO
 from soundfold.core.errors import InputError
-from soundfold.core.recordings import Audio, Found
+from soundfold.core.recordings import Audio, Found, surest
 from soundfold.evaluation.report.excerpts import Excerpt, excerpt
 from soundfold.evaluation.report.templates import rendered
 from soundfold.io.audio import sample_rate
 from soundfold.survey.activity import Activity, periods
 from soundfold.survey.outcome import Analysed, Outcome
 from soundfold.survey.places import Place
+from soundfold.survey.precision import Precision
 
 TEMPLATE = "survey/page.html"
 BEST_OF_A_CLASS, MOST_EXCERPTS = 3, 120
@@ -30,6 +32,7 @@ class Example(NamedTuple):
     detection: Found
     place: Place
     audio: Audio
+    verdict: str
 
 
 class Highlights:
@@ -42,11 +45,20 @@ class Highlights:
         self.unlike: list[tuple[float, str, int]] = []
         self.problems: list[tuple[str, str]] = []
 
-    def add(self, name: str, recording: Analysed, outcome: Outcome, place: Place, found: Sequence[Found]) -> None:
-        """A recording offers its best detection of each class."""
+    def add(
+        self,
+        name: str,
+        recording: Analysed,
+        outcome: Outcome,
+        place: Place,
+        found: Sequence[Found],
+        verdicts: Sequence[str],
+    ) -> None:
+        """A recording offers its best detection of each class, of those that nobody has rejected."""
         audio = Audio(recording.path, "", outcome.seconds, 0, recording.detector.channel)
-        for label, best in {each[2]: each for each in sorted(found, key=lambda each: each[3])}.items():
-            rivals = [*self.best[label], Example(best[3], name, best, place, audio)]
+        verdict_of = dict(zip(found, verdicts, strict=True))
+        for label, best in surest(each for each in found if verdict_of[each] != NO).items():
+            rivals = [*self.best[label], Example(best[3], name, best, place, audio, verdict_of[best])]
             self.best[label] = heapq.nlargest(self.each, rivals, key=lambda each: each.confidence)
         self.files[place.site] += not outcome.failed
         self.unlike += [(outcome.distance, name, len(found))] if outcome.distance > UNLIKE else []
@@ -80,7 +92,13 @@ class Site:
 
 
 def write_page(
-    path: Path, totals: str, activity: Activity, highlights: Highlights, notes: Sequence[str], settings: Survey
+    path: Path,
+    totals: str,
+    activity: Activity,
+    highlights: Highlights,
+    notes: Sequence[str],
+    settings: Survey,
+    precisions: Sequence[Precision],
 ) -> None:
     """One file that opens offline."""
     cells, sites = list(activity.cells()), defaultdict[str, Site](Site)
@@ -108,6 +126,8 @@ def write_page(
         counts=counts,
         spread=Counter(label for site in sites.values() for label in +site.counts),
         highlights=highlights,
+        verdicts=sum(activity.verdicts.values(), Counter[tuple[str, str]]()) if activity.checked else None,
+        precisions=precisions,
         days=days,
         periods=[(first + datetime.timedelta(day)).isoformat() for day in range(0, span, days)],
         examples={

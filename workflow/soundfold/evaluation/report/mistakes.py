@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from soundfold.config.task import Scoring
 from soundfold.core.kinds import Kind
-from soundfold.core.recordings import Event, Found, Recording, reviewed_events
+from soundfold.core.recordings import Event, Found, Recording, reviewed_events, surest
 from soundfold.core.spans import Span, intersection, parts_inside, union, without
 from soundfold.core.turns import in_turns
 from soundfold.io.tables import as_events
@@ -59,10 +59,10 @@ def worst_mistakes(
 def _of_tags(recording: Recording, found: Sequence[Found]) -> Iterator[Mistake]:
     """A miss is the plainer, the fewer other tags its file has."""
     tags = {event.label for event in reviewed_events(recording.events, recording)}
-    surest = {each[2]: each for each in sorted(found, key=lambda each: each[3])}
-    for label in sorted(tags - surest.keys()):
+    best = surest(found)
+    for label in sorted(tags - best.keys()):
         yield Mistake(MISS, recording, recording.reviewed[0], label, "", None, (-len(tags),))
-    for onset, offset, label, confidence in surest.values():
+    for onset, offset, label, confidence in best.values():
         if label not in tags:
             reference = ", ".join(sorted(tags))
             yield Mistake(FALSE_ALARM, recording, (onset, offset), reference, label, confidence, (confidence,))

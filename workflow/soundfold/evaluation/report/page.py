@@ -59,6 +59,7 @@ class Page:
         template: str,
         *,
         verdicts: Path,
+        rounds: Path | None,
         weights: dict[str, list[Path]],
         choices: dict[str, dict[str, Choice]],
         protocols: Path | None,
@@ -72,8 +73,9 @@ class Page:
             "hours": sum(length(each.reviewed) for each in recordings) / 3600,
             "groups": len({each.group for each in self.tested}),
             "blocks": len(time_blocks(catalogue.kind, self.tested)),
-            "train_and_test": any(each.fold == TRAIN for each in recordings),
-            "time_blocks": any(each.block for each in recordings),
+            "train_and_test": any(each.fold == TRAIN and each.round is None for each in recordings),
+            "time_blocks": any(each.is_time_block for each in recordings),
+            "on_verdicts": all(each.round and each.weak for each in self.tested),
         }
         synthetic = " (synthetic audio)" if catalogue.dataset == "demo" else ""
         caption = f"Held-out scores on {catalogue.dataset}{synthetic}, with 95 % bootstrap intervals over "
@@ -88,6 +90,7 @@ class Page:
             template,
             {"shown": paper.shown, "metric": title, "meaning": meaning, "in_ten": in_ten},
             verdicts=own.to_dict("records"),
+            rounds=read_frame(rounds).to_dict("records") if rounds else [],
             judging=judging,
             thresholds=list(self._thresholds(own)),
             page=self,

@@ -16,7 +16,7 @@ from soundfold.evaluation.report.spectrogram import RANGE_DB, spectrogram
 from soundfold.evaluation.report.style import COLOURS, GREY, colour, short
 from soundfold.inference.decisions import least_score
 from soundfold.inference.runs import smoothed
-from soundfold.io.audio import read_span
+from soundfold.io.audio import read_part
 from soundfold.models.scores import ScoreLayout, open_scores
 
 LONGEST_SECONDS = 600
@@ -41,7 +41,7 @@ def timeline(
 ) -> Figure:
     """Waveform, spectrogram, reference, detections and scores on one time axis."""
     audio = recording.audio
-    samples = read_span(audio.path, view.start, view.end, rate=audio.rate, channel=audio.channel)
+    samples = read_part(audio, view.start, view.end)
     lanes = (
         {"Tags" if recording.weak else "Reference": recording.events, "Predicted": detections}
         if recording.reviewed
@@ -58,7 +58,7 @@ def timeline(
     figure = Figure((7.2, sum(heights) + 1.0), layout="constrained")
     wave, picture, *strips, output = figure.subplots(len(heights), sharex=True, height_ratios=heights)
     _waveform(wave, samples, view)
-    wave.set_title(short(recording.name, 80))
+    wave.set_title(short(recording.name, 80) + (f", from {audio.start:g} s" if audio.start else ""))
     levels, low, high = spectrogram(samples, audio.rate, columns=COLUMNS, low_hz=view.low_hz, high_hz=view.high_hz)
     extent = (view.start, view.end, low / 1000, high / 1000)
     picture.imshow(levels, "gray_r", origin="lower", aspect="auto", extent=extent, vmin=-RANGE_DB, vmax=0)

@@ -21,6 +21,7 @@ from soundfold.io.audio import resampled
 from soundfold.io.graphs import Function
 
 WINDOWS_IN_A_BLOCK = 32
+AUDIBLE_RATES = (8000, 96_000)
 NOT_COMMERCIAL = "not for commercial use"
 
 
@@ -83,6 +84,11 @@ class Encoder(Extractor):
     def rate(self) -> int:
         return round(self.sample_rate / self.playback)
 
+    @property
+    def frame_seconds(self) -> float:
+        """How much of a recording one frame tells of."""
+        return self.window / self.rate
+
     def identity(self) -> dict[str, Any]:
         """It is known by the hash of its file, wherever that lies."""
         return {key: value for key, value in self if key != "file"}
@@ -121,6 +127,16 @@ class Encoder(Extractor):
                 block = []
         if block:
             yield np.stack(block)
+
+    def heard_for(self, first: int, stop: int) -> tuple[int, int]:
+        """The hops whose samples give these frames just as the whole file does."""
+        margin = math.ceil((self.window - self.hop) / 2 / self.hop)
+        return max(0, first - margin), stop + margin
+
+    def suited_to(self, rate: int) -> Self:
+        """Played at another speed, if recordings at `rate` lie outside the band that people hear."""
+        audible = AUDIBLE_RATES[0] <= rate <= AUDIBLE_RATES[1]
+        return self if audible else self.model_copy(update={"playback": float(f"{self.sample_rate / rate:.6g}")})
 
     def fitted_to(self, recordings: Sequence[Recording]) -> Self:
         return self

@@ -51,6 +51,10 @@ class Whisper(Encoder):
     def window(self) -> int:
         return 80_000  # the longest piece
 
+    @property
+    def frame_seconds(self) -> float:
+        return self.clock.hop_seconds
+
     def prepared(self, model: np.ndarray) -> Filters:
         import librosa
         from safetensors.numpy import load
@@ -68,6 +72,13 @@ class Whisper(Encoder):
             return embed((np.maximum(levels, levels.max() - 8).T + 4) / 4)
 
         return from_samples
+
+    def heard_for(self, first: int, stop: int) -> tuple[int, int]:
+        """Whole pieces, and one before them for its end."""
+        piece = self.window // self.hop
+        return max(0, first // piece - 1) * piece, -(-stop // piece) * piece + math.ceil(
+            CONTEXT_STEPS * STEP / self.hop
+        )
 
     def embeddings(self, samples: Iterable[np.ndarray], network: Function) -> Iterator[np.ndarray]:
         # Its frame j is centred on sample j * STEP, and ours half a step later.

@@ -14,6 +14,7 @@ REPEAT_GAP_FRAMES = 3
 EQUALISER_TERMS = 4
 # Far past what an event could stand. The shift is a share of the bands, and the others are logarithms.
 STRANGE_STRETCH, STRANGE_SHIFT, STRANGE_CONTRAST = 1.0, 0.25, (-0.2, 0.5)
+PICKED_SHARE = 0.25  # of all frames, added for hand-picked ones: they are few, and are what the model got wrong
 UNLABELLED_CROPS, UNLABELLED_PARTNERS = 0.25, 0.5  # shares of a batch, and of what is mixed into crops
 
 
@@ -24,6 +25,8 @@ class Crops:
         self.targets = _with_repeats_parted(data.targets) if not kind.exclusive else data.targets
         self.rows = data.labelled
         self.quiet = self.rows[~claimed(data.targets[self.rows]).any(axis=1)]
+        picked = self.rows[data.is_picked[self.rows]]
+        self.drawn = np.append(self.rows, np.resize(picked, int(PICKED_SHARE * len(self.rows)) if len(picked) else 0))
         self.unlabelled = Crops(data.unlabelled, settings, kind) if data.unlabelled else None
         self.class_rows = [rows for column in self.targets.T if len(rows := np.flatnonzero(claimed(column)))]
         # A crop is mixed only with one that was reviewed for the same classes, or too little would stay known.
@@ -41,7 +44,7 @@ class Crops:
         size, rng = self.settings.batch_size, self.rng
         # Half of the crops go to the classes in equal shares, however rare one is.
         on_classes = self._class_centres(size // 2) if self.class_rows else []
-        centres = np.array([*on_classes, *self.rows[rng.integers(len(self.rows), size=size - len(on_classes))]])
+        centres = np.array([*on_classes, *self.drawn[rng.integers(len(self.drawn), size=size - len(on_classes))]])
         frames, targets = self._cut(centres)
         mixed = np.flatnonzero(rng.random(size) < self.settings.mixing)
         if len(mixed):

@@ -6,6 +6,8 @@ from soundfold.pipeline.stages.evaluation import CompareProtocols, Decide, Evalu
 from soundfold.pipeline.stages.features import ExportData, ExtractFeatures, FitNormalizer, Render
 from soundfold.pipeline.stages.models import ImportScores, MixScores, Predict, Train
 from soundfold.pipeline.stages.new_audio import AnalyseAudio, CollectDetections, ExamineAlien
+from soundfold.pipeline.stages.rounds import CompareRounds
+from soundfold.pipeline.stages.search import EmbedAudio, SearchAudio
 from soundfold.pipeline.stages.tuning import Tune, Weigh
 from soundfold.pipeline.stages.verdicts import GiveVerdicts
 
@@ -13,7 +15,7 @@ STAGES: dict[str, type[Stage]] = {
     stage.rule: stage
     for stage in (
         Render, ExportData, ExtractFeatures, FitNormalizer, Train, Predict, ImportScores, Weigh, MixScores, Tune,
-        Decide, Evaluate, GiveVerdicts, CompareProtocols, WriteSubmission, WriteReport, PackBundle, AnalyseAudio,
-        CollectDetections, ExamineAlien,
+        Decide, Evaluate, GiveVerdicts, CompareRounds, CompareProtocols, WriteSubmission, WriteReport, PackBundle,
+        AnalyseAudio, CollectDetections, EmbedAudio, SearchAudio, ExamineAlien,
     )
 }  # fmt: skip

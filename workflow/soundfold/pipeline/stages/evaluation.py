@@ -192,6 +192,7 @@ class WriteReport(JudgesSystems):
     audio: Product
     metrics: Product
     verdicts: Product
+    rounds: Product | None
     protocols: Product | None
     model: dict[str, list[Product]]
     weights: dict[str, dict[str, Product]]  # of each ensemble, by split
@@ -237,6 +238,7 @@ class WriteReport(JudgesSystems):
             page.write(
                 self.template.path,
                 verdicts=Path(self.verdicts),
+                rounds=Path(self.rounds) if self.rounds else None,
                 weights=_paths(self.model),
                 choices=choices,
                 protocols=protocols,

@@ -4,16 +4,18 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from io import BytesIO
 from pathlib import Path
+from typing import ClassVar
 
 import soundfile
 
 from soundfold.config.base import NamedKind
+from soundfold.core.digests import digest
 from soundfold.core.files import atomic, link_or_copy
 from soundfold.core.layout import feature_file
 from soundfold.core.machine import Cost
 from soundfold.core.recordings import Audio, Recording
 from soundfold.data.sources.mixtures.recipes import render
-from soundfold.features.store import FILTERS, FeatureStore
+from soundfold.features.store import FILTERS, FeatureStore, folder_name
 from soundfold.features.types import AnyExtractor
 from soundfold.io.annotations.textgrid import write_textgrid
 from soundfold.io.tables import write_table
@@ -49,8 +51,16 @@ class ExtractFeatures(BatchStage):
     audio: Product  # stands for the rendering, if there is any
     extractor: AnyExtractor
     store: Product
+    lenders: list[str]  # other stores
 
     rule, verb = "features", "features for"
+    unhashed: ClassVar[tuple[str, ...]] = ("files", "lenders")
+
+    @cached_property
+    def digest(self) -> str:
+        """Unless it was forced, the name that a search gives the same features."""
+        name = folder_name(self.extractor)
+        return digest(name, self.forced, self.audio.digest) if self.forced or self.audio.digest else name
 
     @cached_property
     def path(self) -> str:
@@ -60,7 +70,7 @@ class ExtractFeatures(BatchStage):
         return [f"{self.path}/{FILTERS}", *(feature_file(self.path, audio.digest) for audio in self.files)]
 
     def steps(self, path: str) -> list[Step]:
-        store = FeatureStore(path, self.extractor)
+        store = FeatureStore(path, self.extractor, self.lenders)
         files = [(feature_file(path, audio.digest), partial(store.compute, audio)) for audio in self.files]
         return [(f"{path}/{FILTERS}", store.write_filters), *files]
 

@@ -19,7 +19,7 @@ from soundfold.models.scores import ScoreLayout, open_scores, write_scores
 from soundfold.models.training_set import Loader
 from soundfold.models.types import AnyLearner
 from soundfold.models.validation import split_validation
-from soundfold.models.weak_labels import with_tags_placed
+from soundfold.models.weak_labels import with_brief_stretches_timed, with_tags_placed
 from soundfold.pipeline.rows import Classes, Selection
 from soundfold.pipeline.stage import Product, Stage
 from soundfold.pipeline.stages.features import ReadsFeatures
@@ -44,7 +44,8 @@ class Train(ReadsFeatures):
     def run(self, output: Path) -> None:
         learner, store = self._with_epochs(), self.store
         loader = Loader(store, read_normalizer(self.normalizer.path, self.classes), self.classes, self.kind)
-        subsets = split_validation(self.recordings.read(), learner.validation, learner.seed)
+        parts = split_validation(self.recordings.read(), learner.validation, learner.seed)
+        subsets = [with_brief_stretches_timed(each, parts[0]) for each in parts]
         training, validation = (
             loader.load(subset, margin=learner.margin, megabytes=learner.max_training_mb * share, seed=learner.seed)
             for subset, share in zip(subsets, (1 - learner.validation, learner.validation), strict=True)
@@ -53,6 +54,7 @@ class Train(ReadsFeatures):
             raise InputError(
                 f"No reviewed audio to train {some(self.classes)} on. Review files for it in other folds too."
             )
+
         if self.unlabelled:
             others, megabytes = self.unlabelled.read(), UNLABELLED_SHARE * learner.max_training_mb
             training = training._replace(
@@ -62,7 +64,7 @@ class Train(ReadsFeatures):
         weights = learner.fit(*placed, self.kind)
         hours = [sum(length(each.reviewed) for each in subset) / 3600 for subset in subsets]
         trained_on = {
-            "files": len({each.audio.digest for each in subsets[0]}),
+            "files": len({each.audio.of or each.audio.digest for each in subsets[0]}),
             "groups": len({each.group for each in subsets[0]}),
             "hours": round(min(hours[0], len(training.labelled) * self.extractor.clock.hop_seconds / 3600), 6),
             "validation_hours": round(hours[1], 6),

@@ -4,12 +4,15 @@ import os
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import ClassVar
 
 from soundfold.config.survey import LabelFormat, Survey
 from soundfold.config.task import Alien, Scoring
+from soundfold.core.answers import Answers
 from soundfold.core.files import atomic
 from soundfold.core.machine import Cost
 from soundfold.core.progress import log
+from soundfold.core.recordings import Answer
 from soundfold.features.types import AnyExtractor
 from soundfold.models.types import AnyLearner
 from soundfold.pipeline.rows import Classes, Selection
@@ -29,17 +32,17 @@ class AnalyseAudio(BatchStage):
     bundle: Product
     extractor: list[AnyExtractor]
     learner: list[AnyLearner]
+    stores: list[str]  # of features: the project's own, and those that lend to it
 
     rule, verb = "predict_new", "search with"
+    unhashed: ClassVar[tuple[str, ...]] = ("files", "stores")
 
     def outputs(self) -> list[str]:
         return [f"{self.path}/{name}" for name in self.files]
 
     def steps(self, path: str) -> list[Step]:
-        return [
-            (f"{path}/{name}", partial(analyse_file, Path(path, name), bundle=Path(self.bundle), path=audio))
-            for name, audio in self.files.items()
-        ]
+        analyse = partial(analyse_file, bundle=Path(self.bundle), stores=self.stores)
+        return [(f"{path}/{name}", partial(analyse, audio, Path(path, name))) for name, audio in self.files.items()]
 
     def cost(self) -> Cost:
         seconds = sum(map(guessed_seconds, self.files.values()))
@@ -55,6 +58,7 @@ class CollectDetections(Stage):
     names: dict[str, tuple[str, str]]  # by the recording's name, its path and its outcome's name
     form: LabelFormat
     settings: Survey
+    answers: list[Answer]
     template: Product
     classes: Classes
     top_hz: float
@@ -69,7 +73,7 @@ class CollectDetections(Stage):
             file: Analysed(path, Path(self.outcomes, own), detector) for file, (path, own) in self.names.items()
         }
         with atomic(output) as folder:
-            totals = write_folder(folder, analysed, self.form, self.settings)
+            totals = write_folder(folder, analysed, self.form, self.settings, Answers(self.answers))
         log.info(totals)
 
     def cost(self) -> Cost:

@@ -13,6 +13,7 @@ from soundfold.data.sources.folder.pairing import Pairing, recording_name, witho
 from soundfold.io.annotations import ANNOTATION_SUFFIXES
 from soundfold.io.listing import audio_among, is_audio, list_files, tidy_name
 from soundfold.io.sheets import TABLE_SUFFIXES
+from soundfold.io.verdicts import is_verdict_table
 
 TABLES = ("files", "events", "reviewed")
 PROSE = re.compile(r"(readme|licen[cs]e|credits)\.\w+", re.IGNORECASE)
@@ -21,9 +22,12 @@ PROSE = re.compile(r"(readme|licen[cs]e|credits)\.\w+", re.IGNORECASE)
 class Folder:
     """Each of its dicts goes by a file's name within it."""
 
-    def __init__(self, root: Path, annotations: Path | None = None, ignore: Sequence[str] = ()) -> None:
+    def __init__(
+        self, root: Path, annotations: Path | None = None, ignore: Sequence[str] = (), taken: Collection[str] = ()
+    ) -> None:
+        """The paths in `taken` are read as something else."""
         self.root, self.outputs = root, list[Path]()
-        listed = self._listed()
+        listed = {name: path for name, path in self._listed().items() if path not in taken}
         self.ignored = [name for name in listed if _matches(name, ignore)] if ignore else []
         self.files = {name: listed[name] for name in sorted(listed.keys() - self.ignored)} if self.ignored else listed
         self.audio = audio_among(self.files)
@@ -39,6 +43,8 @@ class Folder:
             and not _matches(name, ignore)
         }
         self.pairing = Pairing(self.audio, self.label_files)
+        verdicts = [name for name in self.label_files if is_verdict_table(name) and not self.owner(name)]
+        self.verdict_tables = [self.label_files.pop(name) for name in verdicts]
 
     def tables(self, stem: str) -> list[str]:
         """The paths of `files`, `events` or `reviewed`, with any suffix that a table can have."""

@@ -1,11 +1,13 @@
 """Label files that come back from review. Within their marked spans they replace what was known."""
 
+import itertools
 import posixpath
-import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from soundfold.config.task import Task
+from soundfold.core.answers import round_of
 from soundfold.core.errors import Findings, InputError
 from soundfold.core.kinds import Kind
 from soundfold.core.recordings import Event, Recording
@@ -14,13 +16,12 @@ from soundfold.data.sources.folder.contents import Folder
 from soundfold.data.sources.folder.file_table import Entry, group_of
 from soundfold.data.sources.folder.labelling import without_guesses
 from soundfold.data.sources.folder.recordings import OVERRUN_SECONDS, checked_span
+from soundfold.data.sources.folder.verdicts import name_in_task
 from soundfold.io.annotations import read_annotation
 from soundfold.io.identity import identify
-from soundfold.io.listing import as_text
 
 REVIEWED = "[reviewed]"
 CONFIRMED = "[confirmed]"  # means the same, and lets a reviewer change a file in which every guess was right
-ROUND = re.compile(r"\.round(\d+)\.")
 
 
 def marks_a_span(label: str) -> bool:
@@ -28,16 +29,15 @@ def marks_a_span(label: str) -> bool:
     return label.casefold() in (REVIEWED, CONFIRMED)
 
 
-def round_of(name: str) -> int:
-    """The round of review that a label file's name tells of. The first is not named."""
-    return max(map(int, ROUND.findall(posixpath.basename(name))), default=1)
-
-
 def with_corrections(
     recordings: list[Recording], entries: Mapping[str, Entry], task: Task, cache: Path | None, findings: Findings
 ) -> list[Recording]:
-    """`entries` describes the files under data.root, labelled or not. Later rounds overrule earlier ones."""
-    by_path = {recording.audio.path: recording for recording in recordings}
+    """`entries` describes the files under data.root, labelled or not. Later rounds overrule earlier ones.
+
+    Time that was not reviewed before becomes a hand-picked recording for each round.
+    """
+    before = {recording.audio.path: recording for recording in recordings}
+    by_path, rounds = dict(before), defaultdict[str, dict[int, tuple[Span, ...]]](dict)
     for labels, name, path in _owners(task, findings):
         with findings.collecting():
             if path not in by_path and (
@@ -47,7 +47,30 @@ def with_corrections(
                 by_path[path] = Recording(name, audio, group_of(name, entry, task.data), entry.fold, (), ())
             if path in by_path:
                 by_path[path] = _corrected(by_path[path], labels, task, findings)
-    return sorted(by_path.values(), key=lambda recording: recording.name)
+                rounds[path][round_of(labels.as_posix())] = by_path[path].reviewed
+    parts = (_parted(before.get(path), own, rounds[path], task.kind) for path, own in by_path.items())
+    return sorted(itertools.chain(*parts), key=lambda recording: recording.name)
+
+
+def _parted(
+    before: Recording | None, after: Recording, rounds: Mapping[int, Sequence[Span]], kind: Kind
+) -> Iterator[Recording]:
+    """`rounds` has all that was reviewed by the end of each."""
+
+    def within(spans: Sequence[Span]) -> Recording:
+        events = (event for event in after.events if any(parts_inside(*event[:2], spans)))
+        return after._replace(events=tuple(events), reviewed=tuple(spans))
+
+    if not rounds or not kind.timed:
+        yield after if before else after._replace(round=max(rounds, default=1))
+        return
+    known = before.reviewed if before and not before.weak else ()
+    if before:
+        yield before if before.weak else within(known)
+    for number, reviewed in rounds.items():
+        if new := without(reviewed, known):
+            yield within(new)._replace(round=number)
+        known = tuple(reviewed)
 
 
 def _group_of_neighbours(name: str, entries: Mapping[str, Entry]) -> str:
@@ -63,7 +86,7 @@ def _owners(task: Task, findings: Findings) -> Iterator[tuple[Path, str, str]]:
     folders = [Folder(root, task.data.corrections) for root in roots]
     remedy = f"If you have listened and all were right, rename a {REVIEWED} span in each to {CONFIRMED}."
     label_files = without_guesses(folders[0].label_files, remedy, findings)
-    for label_name, labels in sorted(label_files.items(), key=lambda item: round_of(item[0])):
+    for label_name, labels in sorted(label_files.items(), key=lambda item: round_of(item[1].as_posix())):
         with findings.collecting():
             folder, name = next(
                 ((folder, name) for folder in folders if (name := folder.owner(label_name))), (None, "")
@@ -71,8 +94,7 @@ def _owners(task: Task, findings: Findings) -> Iterator[tuple[Path, str, str]]:
             if folder is None:
                 raise InputError(f"{labels}: there is no audio file of this name under data.root or predict.root.")
             path = Path(folder.audio[name])
-            home = task.data.root if task.data.root and path.is_relative_to(task.data.root) else folder.root.parent
-            yield labels, as_text(path.relative_to(home).as_posix()), str(path)
+            yield labels, name_in_task(task, path), str(path)
 
 
 def _relabelled(recording: Recording, spans: Sequence[Span], labels: set[str], kind: Kind, path: Path) -> Recording:
@@ -108,7 +130,6 @@ def _corrected(recording: Recording, path: Path, task: Task, findings: Findings)
     if not task.kind.timed:
         return _relabelled(recording, spans, {event.label for event in inside}, task.kind, path)
     if recording.weak:
-        findings.notices.append(f"{path}: a file has either tags or times, so these take the place of its tags.")
         recording = recording._replace(events=(), reviewed=(), weak=False)
     # An event that the reviewer stretched past its span's end was heard whole.
     spans = union([*spans, *(event[:2] for event in inside)])

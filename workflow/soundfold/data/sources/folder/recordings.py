@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,10 +51,10 @@ def own_recordings(root: Path, kind: Kind, data: Data, cache: Path | None, findi
     return recordings_of(listed_files(root, kind, data, findings), kind, data, cache, findings)
 
 
-def listed_files(root: Path, kind: Kind, data: Data, findings: Findings) -> Listing:
-    """The folder's recordings, with what its files table or subfolders say of each."""
-    folder = Folder(root, data.annotations, data.ignore)
-    if outputs := [path for path in folder.outputs if path != data.corrections]:
+def listed_files(root: Path, kind: Kind, data: Data, findings: Findings, taken: Collection[str] = ()) -> Listing:
+    """The folder's recordings, with what its files table or subfolders say of each. `taken` paths are left out."""
+    folder = Folder(root, data.annotations, data.ignore, taken)
+    if outputs := [path for path in folder.outputs if path not in (data.corrections, data.verdicts)]:
         findings.notices.append(
             f"Passed over, as they hold soundfold's own output: {some(map(str, outputs))}. To train on a label file "
             "from there, correct it and put it beside its audio."
@@ -85,7 +85,7 @@ def listed_files(root: Path, kind: Kind, data: Data, findings: Findings) -> List
 def _account_for_others(folder: Folder, table: Path | None, kind: Kind, findings: Findings) -> None:
     """The audio, and the files that no reader will look at."""
     timed = [*folder.label_files.values(), *folder.tables("events"), *folder.tables("reviewed")] if kind.timed else []
-    read = set(map(str, [table, *timed]))
+    read = set(map(str, [table, *timed, *folder.verdict_tables]))
     unused = [name for name, path in folder.files.items() if name not in folder.audio and path not in read]
     findings.accounts.insert(0, f"{len(folder.audio):,} read as: audio")
     for names, reason in ((folder.ignored, "data.ignore lists them"), (unused, "they hold no labels for this task")):

@@ -1,0 +1,160 @@
+"""Choosing the detections that are most worth a listen."""
+
+import contextlib
+import itertools
+import random
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from soundfold.config.survey import Picking
+from soundfold.core.answers import NO, SLACK, YES, Answers
+from soundfold.core.digests import digest
+from soundfold.core.errors import InputError, unknown
+from soundfold.core.recordings import Found
+from soundfold.core.spans import Span, parts_inside, union
+from soundfold.core.turns import in_turns, piled
+from soundfold.evaluation.report.excerpts import timbre
+from soundfold.survey.activity import periods
+from soundfold.survey.pool import Pool
+from soundfold.survey.precision import Sample
+
+COPY_DB = 1.5  # between the timbres of two sounds, below which they are taken for one
+MOST_COPIES, MOST_PASSED_OVER = 2, 1000  # of a sound before others go first; and of all, as each must be read
+Labelled = Callable[[str, str], Sequence[Span]]  # the time of a file in which a class has labels
+
+
+class Candidate(NamedTuple):
+    file: str
+    found: Found
+    site: str
+    date: str
+    kept: bool  # whether the thresholds keep it
+    sample: str = ""
+
+
+def choose(pool: Pool, picking: Picking, answers: Answers, labelled: Labelled, *, with_weaker: bool) -> list[Candidate]:
+    """None that has a verdict or labels for its class. The classes take turns."""
+    scope = [each for each in _candidates(pool, picking) if not _touches(each, labelled(each.file, each.found[2]))]
+    fresh = [each for each in scope if not answers.about(each.file, each.found)]
+    if picking.choose == "spread":
+        return _even(_by_class(each for each in fresh if each.kept), scope, picking, answers)
+    # A search's top is of all sites and dates together, and says little of one.
+    weaker = with_weaker and (picking.choose == "uncertain" or pool.about.searched)
+    key = (lambda each: abs(each.found[3] - 0.5)) if picking.choose == "uncertain" else (lambda each: -each.found[3])
+    order = sorted((each for each in fresh if each.kept or weaker), key=key)
+    if picking.choose == "visits":
+        return in_turns(_by_class(_best_of_visits(order, pool, answers)).values(), picking.most)
+    listener = Listener(pool, answers)
+    piles = (
+        listener.varied(in_turns(piled(own, lambda each: _cell(each, picking)).values(), len(own)))
+        for own in _by_class(order).values()
+    )
+    return in_turns(piles, picking.most)
+
+
+class Listener:
+    """Keeps track of what has been picked, and of how it sounds."""
+
+    def __init__(self, pool: Pool, answers: Answers) -> None:
+        self.pool, self.passed_over = pool, 0
+        self.picked = defaultdict[str, list[Span]](list)
+        self.answered = {
+            file: union(each.span for each in own) for file, own in piled(answers, lambda own: own.file).items()
+        }
+
+    def varied(self, order: Iterable[Candidate]) -> Iterator[Candidate]:
+        """None where another was picked. Copies of a sound, and places that were heard for another class, go last."""
+        timbres, later = list[np.ndarray](), list[Candidate]()
+        for each in order:
+            if not _touches(each, union(self.picked[each.file])):
+                if _touches(each, self.answered.get(each.file, ())) or self._is_copy(each, timbres):
+                    later.append(each)
+                else:
+                    yield self._picked(each)
+        yield from (self._picked(each) for each in later if not _touches(each, union(self.picked[each.file])))
+
+    def _picked(self, candidate: Candidate) -> Candidate:
+        self.picked[candidate.file].append(candidate.found[:2])
+        return candidate
+
+    def _is_copy(self, candidate: Candidate, timbres: list[np.ndarray]) -> bool:
+        with contextlib.suppress(InputError):  # the page says which audio is not at hand
+            if self.passed_over < MOST_PASSED_OVER:
+                own = timbre(
+                    self.pool.sources[candidate.file].path, candidate.found[:2], self.pool.about.detector.channel
+                )
+                if sum(np.sqrt(np.mean(np.square(own - other))) < COPY_DB for other in timbres) >= MOST_COPIES:
+                    self.passed_over += 1
+                    return True
+                timbres.append(own)
+        return False
+
+
+def _candidates(pool: Pool, picking: Picking) -> Iterator[Candidate]:
+    sites = sorted({source.place.site for source in pool.sources.values()})
+    for what, asked, known in (("class", picking.classes, pool.about.detector.classes), ("site", picking.sites, sites)):
+        if wrong := [each for each in asked if each not in known]:
+            raise InputError(*(f"--{what}: {unknown(what, each, known)}" for each in wrong))
+    for name, (_, _, place, found, weaker) in pool.sources.items():
+        for kept, own in ((True, found), (False, weaker)) if place.site in (picking.sites or sites) else ():
+            for each in own:
+                date = time.date().isoformat() if (time := place.clock_time(each[0])) else ""
+                if picking.takes(each[2], date):
+                    yield Candidate(name, each, place.site, date, kept)
+
+
+def _even(
+    unheard: Mapping[str, list[Candidate]], scope: Sequence[Candidate], picking: Picking, answers: Answers
+) -> list[Candidate]:
+    """At equal steps through each class's ranks, so all have the same chance. Shuffled, as people stop early."""
+    detections = sorted((each.file, round(each.found[0], 3), each.found[2]) for each in scope if each.kept)
+    name, rng = f"{picking.scope} ({digest(detections)[:6]})", random.Random(digest(detections, len(answers.given)))
+    heard = Counter((each.found[2], answers.verdict(each.file, each.found)) for each in scope if each.kept)
+    shares, picks = Counter(each.found[2] for each in in_turns(unheard.values(), picking.most)), []
+    for label, count in shares.items():
+        own, first = sorted(unheard[label], key=lambda each: (_cell(each, picking), each.found[3])), rng.random()
+        sample = Sample(name, len(unheard), len(own), heard[label, YES] + heard[label, NO], heard[label, YES])
+        drawn = [own[int((first + step) * len(own) / count)]._replace(sample=str(sample)) for step in range(count)]
+        picks += rng.sample(drawn, count)
+    return picks
+
+
+def _best_of_visits(order: Sequence[Candidate], pool: Pool, answers: Answers) -> Iterator[Candidate]:
+    """The best of each class, site and visit that has no yes yet. A recording without a date is a visit of its own."""
+    places = {name: source.place for name, source in pool.sources.items()}
+    confirmed = [
+        Candidate(
+            each.file,
+            (*each.span, each.label, 1),
+            places[each.file].site,
+            time.date().isoformat() if time else "",
+            True,
+        )
+        for each in answers
+        for time in [places[each.file].clock_time(each.onset)]
+        if each.verdict == YES
+    ]
+    starts = (time.date().isoformat() for place in places.values() if (time := place.clock_time(0)))
+    dates = sorted({*starts, *(each.date for each in itertools.chain(order, confirmed))} - {""})
+    occasion = periods(dates, pool.about.occasion_days)
+
+    def visit(each: Candidate) -> tuple[str, str, str]:
+        return each.found[2].casefold(), each.site, occasion.get(each.date, each.file)
+
+    settled = set(map(visit, confirmed))
+    return (own[0] for key, own in piled(order, visit).items() if key not in settled)
+
+
+def _by_class(candidates: Iterable[Candidate]) -> dict[str, list[Candidate]]:
+    return piled(candidates, lambda each: each.found[2])
+
+
+def _cell(candidate: Candidate, picking: Picking) -> tuple[str, ...]:
+    return tuple(getattr(candidate, name) for name in picking.by)
+
+
+def _touches(candidate: Candidate, spans: Sequence[Span]) -> bool:
+    return any(stop - start > SLACK / 10 for start, stop in parts_inside(*candidate.found[:2], spans))
