@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,7 @@ from soundfold.pipeline.worker import make_outputs, spec_of
 CHECKOUT = Path(__file__).parents[1]
 SHARED = CHECKOUT.parent / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real recordings in ../shared/data are absent")
+needs_browser = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 RATE = 8000
 PITCHES = {"beep": 2500, "hum": 500, "whistle": 1400}
 QUICK = {
@@ -174,3 +175,51 @@ def stored_project_audio(folder):
         write_rows(write_audio(folder / f"tones/{name}.wav", 4, events, seed=index).with_suffix(".txt"), events)
     for index, name in enumerate("xy"):
         write_audio(folder / f"new/{name}.wav", 6, [(1 + index, 2 + index, "hum")], seed=10 + index)
+
+
+def example_survey(folder, *, sites="ABC", days=(12, 13)):
+    """Example clips, and recordings of 20 s with two beeps, a hum and a whistle each. Gives the events by file."""
+    for label in ("beep", "hum"):
+        for index in range(3):
+            write_audio(folder / f"examples/{label}/{index}.wav", 0.8, [(0, 0.8, label)])
+    truth = {}
+    for number, (site, day) in enumerate(itertools.product(sites, days)):
+        name, labels = f"{site}/202604{day}_050000.wav", np.roll(["beep", "hum", "whistle", "beep"], number)
+        truth[name] = [(2 + 4.5 * index, 3 + 4.5 * index, str(label)) for index, label in enumerate(labels)]
+        write_audio(folder / "survey" / name, 20, truth[name])
+    return truth
+
+
+def is_true(row, truth):
+    events = truth[row["file"]]
+    return any(own == row["label"] and a < float(row["offset"]) and b > float(row["onset"]) for a, b, own in events)
+
+
+def write_verdicts(path, rows):
+    return write_rows(path, [("file", "onset", "offset", "label", "verdict"), *rows])
+
+
+def answer_all(folder, name, truth):
+    """Fill in the candidates that the last review wrote, and save them as a table of verdicts."""
+    rows = [row | {"verdict": "yes" if is_true(row, truth) else "no"} for row in read_rows(folder / "candidates.tsv")]
+    write_rows(folder / name, [rows[0].keys(), *(row.values() for row in rows)])
+    return rows
+
+
+@contextmanager
+def browser_page(width=1280):
+    """A page in Chromium, offline, with a list of what it complained of and requested."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        flags = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
+        complaints, requests = [], []
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.on("request", lambda request: requests.append(request.url))
+        yield page
+        browser.close()
+    assert complaints == []
+    assert len({url for url in requests if not url.startswith(("data:", "blob:"))}) == 1

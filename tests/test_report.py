@@ -1,9 +1,16 @@
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
-from builders import clip_data, make, quick, read_rows, write_audio, write_config, write_rows
+from builders import (
+    browser_page,
+    clip_data,
+    make,
+    needs_browser,
+    quick,
+    read_rows,
+    write_audio,
+    write_config,
+    write_rows,
+)
 
 LABELS = ["<script>", "$x^2$", "50%_a&b", "=SUM(A1)"]
 DATASET = "<b>50%_a&b $x^2$ \\{#~}|"
@@ -26,17 +33,11 @@ def project(tmp_path_factory):
     return folder
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+@needs_browser
 @pytest.mark.parametrize("width", [1280, 375])
 def test_the_page_in_a_browser(project, width):
-    report, complaints, requests = make(project, "t", "report.html"), [], []
-    with sync_playwright() as playwright:
-        flags = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", complaints.append)
-        page.on("request", lambda request: requests.append(request.url))
+    report = make(project, "t", "report.html")
+    with browser_page(width) as page:
         page.goto(report.as_uri())
         text = page.inner_text("body")
         assert all(
@@ -49,9 +50,6 @@ def test_the_page_in_a_browser(project, width):
         page.click("h1")  # browsers play sound only after a gesture
         played = "clip => new Promise(done => { clip.ontimeupdate = () => done(clip.currentTime); clip.play(); })"
         assert page.locator("audio").first.evaluate(played) > 0
-        browser.close()
-    assert complaints == []
-    assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
 
 
 def test_figures_and_tables_come_as_files_with_text_as_text(project):

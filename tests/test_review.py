@@ -17,7 +17,17 @@ def configure(folder, **data):
 
 
 def recordings(folder):
-    return {each.name: each for each in loaded(folder).recordings}
+    return {each.name: each for each in loaded(folder).recordings if each.round is None}
+
+
+def picked(folder, name):
+    """The spans and events that review has added to a file, in its own time."""
+    own = [(each.audio.start or 0, each) for each in loaded(folder).recordings if each.round and each.name == name]
+    assert all(each.fold == "train" for _, each in own)
+    spans = [(start + onset, start + offset) for start, each in own for onset, offset in each.reviewed]
+    return spans, [
+        (start + onset, start + offset, label) for start, each in own for onset, offset, label in each.events
+    ]
 
 
 def loaded(folder):
@@ -55,8 +65,8 @@ def test_a_round_trip_retrains_only_the_affected_models(trained, tmp_path, form)
     corrected = [(*marks[0], 1), (8.0, 9.0, "beep", 1), (*marks[3], 1)]
     write_labels(folder / f"done/00{SUFFIXES[form]}", form, corrected, seconds=20, detector=Detector("", (), 4000))
     configure(folder, corrections="done")
-    assert recordings(folder)["00.wav"].reviewed == ((0, 3), marks[0][:2])
-    assert recordings(folder)["00.wav"].events == ((0.5, 1.5, "beep"), (8, 9, "beep"))
+    assert recordings(folder)["00.wav"].reviewed == ((0, 3),)
+    assert picked(folder, "00.wav") == ([pytest.approx(marks[0][:2])], [(8, 9, "beep")])
     make(folder, "t", "metrics.tsv", ran=(ran := []))
     assert [title for title in ran if title.startswith("train")] == ["train gmm, fold 2"]
 
@@ -68,13 +78,12 @@ def test_new_recordings_come_back_as_training_data(trained, tmp_path):
     assert "2 span(s)" in soundfold(folder, "review", "t", "--out", "todo", "--count", 2, "--choose", "spread")
     shutil.copytree(folder / "todo", folder / "done")
     configure(folder, corrections="done")
-    assert "new/night.wav" not in recordings(folder)  # nobody has opened it
+    assert picked(folder, "new/night.wav") == ([], [])  # nobody has opened it
     assert any("the model's guesses, unchanged" in notice for notice in loaded(folder).notices)
     shutil.rmtree(folder / "results")
-    assert "new/night.wav" not in recordings(folder)
+    assert picked(folder, "new/night.wav") == ([], [])
     confirm(folder / "done/night.Table.1.selections.txt")
-    night = recordings(folder)["new/night.wav"]
-    assert (night.fold, len(night.events), len(night.reviewed)) == ("train", 2, 2)
+    assert list(map(len, picked(folder, "new/night.wav"))) == [2, 2]
 
     write_rows(folder / "done/01.txt", [(0, 1, "hum")])
     with pytest.raises(InputError, match=r"01\.txt: has no span labelled"):
@@ -92,7 +101,7 @@ def test_rounds_add_up(trained, tmp_path):
         path = folder / "todo" / ("night.txt" if number == 1 else f"night.round{number}.txt")
         confirm(path)
         hand_over(path, folder / "done" / path.name)
-        assert len(recordings(folder)["new/night.wav"].events) == 2 * number
+        assert len(picked(folder, "new/night.wav")[1]) == 2 * number
 
 
 def test_a_later_round_overrules_an_earlier_one_also_in_a_moved_folder(trained, tmp_path):
@@ -101,7 +110,7 @@ def test_a_later_round_overrules_an_earlier_one_also_in_a_moved_folder(trained, 
     write_rows(folder / "done/a/00.round2.txt", [(7, 10, "[reviewed]"), (8, 9, "beep")])
     (folder / "done/a/_store").mkdir()
     configure(folder, corrections="done")
-    assert recordings(folder)["00.wav"].events[-1] == (8, 9, "beep")
+    assert picked(folder, "00.wav")[1] == [(8, 9, "beep")]
 
 
 def test_review_takes_no_model_of_an_earlier_config_and_no_folder_of_predict(trained, tmp_path):
@@ -114,7 +123,7 @@ def test_review_takes_no_model_of_an_earlier_config_and_no_folder_of_predict(tra
 
 
 @pytest.mark.parametrize("listed", [True, False])
-def test_a_corrected_recording_keeps_the_group_and_fold_of_its_site(tmp_path, listed):
+def test_a_corrected_recording_keeps_the_group_of_its_site(tmp_path, listed):
     rows = [("file", "group", "fold")]
     for site, fold in (("A", "train"), ("B", "train"), ("C", "test")):
         write_rows(write_audio(tmp_path / f"data/{site}/0.wav").with_suffix(".txt"), [(1, 2, "hum")])
@@ -123,5 +132,5 @@ def test_a_corrected_recording_keeps_the_group_and_fold_of_its_site(tmp_path, li
     write_rows(tmp_path / "data/files.tsv", rows + [("C/1.wav", "siteC", "test")] * listed)
     write_rows(tmp_path / "done/C/1.txt", [(0, 2, "[reviewed]"), (0.5, 1, "hum")])
     configure(tmp_path, corrections="done")
-    corrected = recordings(tmp_path)["C/1.wav"]
-    assert (corrected.group, corrected.fold) == ("siteC", "test")
+    (corrected,) = (each for each in loaded(tmp_path).recordings if each.name == "C/1.wav")
+    assert (corrected.group, corrected.fold) == ("siteC", "train")  # and so it trains the final model alone

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import chdir
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytest
 import soundfold
 from builders import CHECKOUT, make, read_rows, sound, stored_project_audio, write_audio
 from soundfold.pipeline.experiments import load_config
+from soundfold.pipeline.project import Project
 from soundfold.survey.batch import predict_files
 
 STORED = CHECKOUT / "tests/stored/0.1.0"
@@ -43,6 +45,10 @@ def project(tmp_path):
 def test_a_stored_project_keeps_its_folds_and_corrections(project):
     folds = (project / "results/t/folds.tsv").read_text()
     assert "new/" in folds
+    folds = "".join(line for line in folds.splitlines(keepends=True) if "new/" not in line)  # it only trains
+    with chdir(project):
+        (corrected,) = (each for each in Project(load_config([])).catalogue("t").recordings if each.round)
+    assert (corrected.name, [event.label for event in corrected.events]) == ("new/x.wav", ["hum"])
     assert make(project, "t", "folds.tsv").read_text() == folds
     shutil.rmtree(project / "results")
     assert make(project, "t", "folds.tsv").read_text() != folds

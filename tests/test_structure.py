@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from builders import CHECKOUT, catalogue, event_data, write_audio, write_config, write_rows
+from builders import CHECKOUT, catalogue, event_data, write_audio, write_config, write_rows, write_verdicts
 from graphs import tiny_system
 from soundfold.config.base import Settings
 from soundfold.core.kinds import KINDS, Kind
 from soundfold.core.machine import memory_mb, usable_cores
-from soundfold.core.recordings import Audio, Event
+from soundfold.core.recordings import Answer, Audio, Event
 from soundfold.core.source import PACKAGE
 from soundfold.pipeline.experiments import load_config
 from soundfold.pipeline.project import Project
@@ -81,7 +81,13 @@ def jobs(tmp_path_factory):
     for index in range(12):
         write_rows(folder / f"tables/{index:02}.tsv", [("onset",)])
     theirs = {"theirs": {"model": {"type": "scores", "folder": "tables"}}}
-    own = {"kind": "events", "data": {"root": "data"}, "predict": {"root": "new"}, "alien": {"root": "new"}}
+    write_verdicts(folder / "heard/verdicts.tsv", [("a.wav", 1, 2, "hum", "no")])
+    own = {
+        "kind": "events",
+        "data": {"root": "data", "verdicts": "heard"},
+        "predict": {"root": "new"},
+        "alien": {"root": "new"},
+    }
     settings = theirs | {"auto": {"members": ["cnn", "tiny"]}, "tiny": tiny_system(folder)}
     write_config(folder, singing={}, t=own | {"systems": ["mlp", "theirs", "auto"], "settings": settings})
     with chdir(folder):
@@ -108,6 +114,8 @@ def changed(value, draw):
         return dataclasses.replace(value, digest=value.digest + "0")
     if isinstance(value, Kind):
         return draw(st.sampled_from([kind for kind in KINDS.values() if kind != value]))
+    if isinstance(value, Answer):
+        return value._replace(verdict=value.verdict + "0")
     if isinstance(value, Audio):
         return value._replace(path=value.path + "0", digest=value.digest + "0")
     if isinstance(value, Settings):

@@ -34,7 +34,7 @@ def review_task(
 ) -> str:
     """A round on what a task's model finds in its recordings. Gives what to tell the user."""
     project = Project(load_config(files, fallback=SHIPPED_CONFIG))
-    catalogue, task = project.catalogue(name), project.config.tasks[name]
+    catalogue, task = project.catalogue(name, quiet=True), project.config.tasks[name]
     data, form = task.data, form or ("page" if task.data.verdicts else "raven")
     if data.root is None or data.dataset or data.mixtures:
         raise InputError(f"tasks.{name}: review needs your own recordings, under data.root.")

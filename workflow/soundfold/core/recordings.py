@@ -138,6 +138,11 @@ def scored_as(kind: Kind, tested: Sequence[Recording]) -> Kind:
     return TAGS if untimed else kind
 
 
+def classes_of(recordings: Iterable[Recording]) -> list[str]:
+    """The labels that they have, in order."""
+    return sorted({event.label for each in recordings for event in each.events})
+
+
 def surest(found: Iterable[Found]) -> dict[str, Found]:
     """Each class's most confident detection."""
     return {each[2]: each for each in sorted(found, key=lambda each: each[3])}

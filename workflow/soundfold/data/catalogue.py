@@ -7,7 +7,7 @@ from pathlib import Path
 from soundfold.config.task import Task
 from soundfold.core.errors import Findings
 from soundfold.core.progress import duration
-from soundfold.core.recordings import EXAMPLE, Answer, Catalogue, Recording, as_tagged, foremost
+from soundfold.core.recordings import EXAMPLE, Answer, Catalogue, Recording, as_tagged, classes_of, foremost
 from soundfold.data import checks
 from soundfold.data import picked as picking
 from soundfold.data.folds import FoldMemory, assign_folds, with_folds_from, with_newcomers_placed
@@ -39,15 +39,17 @@ def load_catalogue(
     everything = tidy_labels(untidy, task.kind, task.data, findings)
     labelled, picked = ([each for each in everything if (each.round is None) == own] for own in (True, False))
     sound = same_sound((each.audio for each in everything), memory)
+    labelled = picking.with_own_classes(labelled, classes_of(everything), task.kind)
     picked = picking.usable(picked, labelled, task.kind, sound, findings)
-    classes = sorted({event.label for recording in (*labelled, *picked) for event in recording.events})
+    classes = classes_of([*labelled, *picked])
     if picked and not any(each.events for each in labelled):  # files that hold nothing can score nothing
         labelled, picked = [], [*(each._replace(round=EXAMPLE) for each in labelled), *picked]
-    labelled = picking.with_own_classes(labelled, classes, task.kind)
     if not findings.problems:
         checks.check_classes(classes, findings)
-    if not findings.problems and (labelled or task.kind.exclusive):
+    if not findings.problems and task.kind.exclusive:
         checks.check_contrast(task.kind, [*labelled, *picked], classes, findings)
+    elif not findings.problems and labelled:
+        checks.check_contrast(task.kind, [*labelled, *picked], classes_of(labelled), findings)
     if listing and task.kind.has_one_label:
         checks.check_one_label_each(classes, findings)
     labels = {*classes, *(event.label for recording in untidy for event in recording.events)}
@@ -75,6 +77,7 @@ def load_catalogue(
         bands = class_bands(listing.boxes, task.kind, task.data, classes)
         catalogue = catalogue._replace(accounts=findings.accounts, bands=bands, answers=answers)
         checks.check_time_of_classes(catalogue, findings)
+        checks.check_enough_events(catalogue, findings)
     checks.check_coverage(catalogue, findings)
     checks.check_resolution(task, foremost(recordings), findings)
     checks.check_weak_labels(catalogue, findings)
@@ -89,7 +92,7 @@ def load_catalogue(
                 "never the fold that holds out their group. To leave them out, set data.unlabelled to skip."
             )
         catalogue = catalogue._replace(unlabelled=unlabelled)
-    if not labelled and not catalogue.unlabelled:
+    if picked and not task.kind.exclusive and not catalogue.unlabelled:
         checks.check_negatives(catalogue)
     return catalogue
 

@@ -13,6 +13,7 @@ from soundfold.data.resolution import common_band, resolution
 
 MOST_CLASSES = 1000
 MOST_FOLDS = 1000
+FEW_EVENTS = 5
 SHORTEST_BACKGROUND = 0.2  # seconds
 LEAST_BACKGROUND_SHARE = 0.05
 LEAST_SHARE_OF_A_BACKGROUND = 0.001  # less is slivers between labels
@@ -58,6 +59,7 @@ def check_classes(classes: list[str], findings: Findings) -> None:
     if not classes:
         remedy = findings.unread or ["Add events.tsv, annotation files, or a folder per class."]
         remedy = [*remedy, "A table of tags without times must be called files, or be named in data.files."]
+        remedy += ["To find more of a few example clips: soundfold search EXAMPLES RECORDINGS --out hits"]
         findings.problems.append(" ".join(["No labels were found.", *remedy]))
     if len(classes) > MOST_CLASSES:
         findings.problems.append(
@@ -113,7 +115,7 @@ def check_contrast(kind: Kind, recordings: list[Recording], classes: list[str], 
             findings.problems.append(
                 f"Every clip is '{classes[0]}', so there is nothing to tell it from. Add clips of another class, "
                 "such as a folder 'background' with all else that you expect to record. If these are examples of "
-                "what to find in longer recordings, start with: soundfold search EXAMPLES RECORDINGS --out found"
+                "what to find in longer recordings, start with: soundfold search EXAMPLES RECORDINGS --out hits"
             )
         return
     present = defaultdict(list)
@@ -145,12 +147,13 @@ def check_contrast(kind: Kind, recordings: list[Recording], classes: list[str], 
 
 def check_negatives(catalogue: Catalogue) -> None:
     """Refuse hand-picked stretches that have nothing but their class, if no other audio trains."""
-    denied = {label for each in catalogue.recordings if not each.events for label in each.classes or catalogue.classes}
-    only_stretches = all(each.weak for each in catalogue.recordings)
-    if only_stretches and (alone := [label for label in catalogue.classes if label not in denied]):
+    others = (each for each in catalogue.recordings if not (each.round is not None and each.weak and each.events))
+    denied = {label for classes in {each.classes for each in others} for label in classes or catalogue.classes}
+    if alone := [label for label in catalogue.classes if label not in denied]:
         raise InputError(
             f"There is nothing to tell {some(map(repr, alone))} from. Add verdicts of no, or examples in a folder "
-            "'background'. For events, unlabelled recordings under data.root will do, with cnn or an encoder."
+            "'background'. For events, unlabelled recordings under data.root will do, with cnn or an encoder. "
+            "To leave a class out, give it null in data.label_map."
         )
 
 
@@ -174,6 +177,16 @@ def check_weak_labels(catalogue: Catalogue, findings: Findings) -> None:
         findings.caveats.append(
             "No held-out file has times, so the scores are those of tags, and the timing of detections is unchecked. "
             "To check it, mark the events in a few files."
+        )
+
+
+def check_enough_events(catalogue: Catalogue, findings: Findings) -> None:
+    """Note if a handful of marked events are more likely examples than all that their files hold."""
+    counts = Counter(event.label for each in catalogue.recordings for event in each.timed_events)
+    if catalogue.kind.detects_events and counts and max(counts.values()) <= FEW_EVENTS:
+        findings.notices.append(
+            f"No class has more than {FEW_EVENTS} events, and all else in their files counts as free of them. If they "
+            "are only examples, name their folder in data.examples, or start with soundfold search."
         )
 
 

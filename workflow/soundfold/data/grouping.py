@@ -101,7 +101,8 @@ def _lack(recordings: Sequence[Recording], grouping: Grouping, fewest: int) -> s
     """What the grouping has too little of, if anything."""
     groups, files = defaultdict(set), Counter[str]()
     for recording in recordings:
-        for label in {event.label for event in recording.events}:
+        # Verdicts follow what a model proposed, and a class may have few. Its examples train every fold.
+        for label in {event.label for event in recording.events if recording.round is None}:
             groups[label].add(grouping.group_of(recording.name))
             files[label] += 1
     if lonely := sorted(label for label, own in groups.items() if len(own) == 1 and files[label] > 1):

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from soundfold.core.errors import Findings, some
 from soundfold.core.kinds import Kind
-from soundfold.core.recordings import TRAIN, Event, Recording, reviewed_events
+from soundfold.core.recordings import EXAMPLE, TRAIN, Event, Recording, classes_of, reviewed_events
 from soundfold.core.spans import intersection, length
 
 CONTEXT_SECONDS = 3  # on each side of a stretch, for models to hear
@@ -31,9 +31,9 @@ def usable(
     picked: Sequence[Recording], labelled: Sequence[Recording], kind: Kind, sound: Mapping[str, str], findings: Findings
 ) -> list[Recording]:
     """Those that add to `labelled`, as a task of `kind` can take them. `sound` gives equal files one name."""
-    classes = {event.label for each in (*labelled, *picked) for event in each.events}
+    classes = set(classes_of([*labelled, *picked]))
     by_sound, kept, clashes, unused = defaultdict(list), [], list[str](), 0
-    for each in (*labelled, *(each for each in picked if not _is_stretch(each))):
+    for each in (*labelled, *(each for each in picked if not _is_stretch(each) and each.round != EXAMPLE)):
         by_sound[sound[each.audio.digest]].append(each)
     for each in picked:
         if not _is_stretch(each):
@@ -64,7 +64,7 @@ def usable(
 
 def with_own_classes(labelled: list[Recording], classes: Sequence[str], kind: Kind) -> list[Recording]:
     """Whoever labelled them was not looking for a class that only review has brought in."""
-    own = tuple(sorted({event.label for each in labelled for event in each.events}))
+    own = tuple(classes_of(labelled))
     if kind.exclusive or not own or len(own) == len(classes):
         return labelled
     return [each._replace(classes=own) if each.classes is None else each for each in labelled]

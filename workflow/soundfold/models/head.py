@@ -26,7 +26,8 @@ WEAK_WEIGHT = 0.3  # of an unlabelled frame, against a labelled one
 UNUSUAL_POSITIVES, USUAL_NEGATIVES = 0.25, 0.9  # shares
 # For a class with hand-picked stretches alone: the likeness from which unlabelled frames are spared, the least weight
 # of all its own frames, and the log-odds by which new calls score below those few.
-MOST_LIKENESS, FEW_WEIGHT, FEW_OFFSET = 0.4, 200, 1.25
+MOST_LIKENESS, FEW_WEIGHT, FEW_OFFSET = 0.4, 200, 0.75
+HARD_FRAMES, EASY_FRAMES = 1000, 500
 TAG_REGULARISATION, TAG_SHARPNESS, TAG_ITERATIONS = 20, 2.0, 100
 
 
@@ -179,14 +180,13 @@ class Head(Learner):
     ) -> np.ndarray:
         """[classes, weights and bias], each class on the frames that were reviewed for it."""
         rows, rng = np.zeros((targets.shape[1], inputs.shape[1] + 1), np.float32), np.random.default_rng(self.seed)
-        likeness = None
+        likeness, claims = None, (targets == 1).any(axis=1)
         for row, column in progress(zip(rows, targets.T, strict=True), len(rows), "classes"):
             on, off = (_drawn(rng.permutation(np.flatnonzero(column == state)), picked) for state in (1, 0))
             if weak is not None and len(on) and picked[column != UNKNOWN].all():
-                others = inputs[(column == UNKNOWN) & (targets == 1).any(axis=1)][:MOST_OF_A_STATE]
-                unheard = np.vstack([rng.permutation(weak)[:MOST_OF_A_STATE], others])
+                others = inputs[rng.permutation(np.flatnonzero((column == UNKNOWN) & claims))[:HARD_FRAMES]]
                 likeness = likeness or Likeness(np.hsplit(weak, 2)[0])
-                row[:] = self._from_few(inputs[on], inputs[off], unheard, likeness)
+                row[:] = self._from_few(inputs[on], inputs[off], others, weak, likeness)
                 continue
             if not (len(on) and len(off)):
                 row[-1] = -NEVER if len(on) else NEVER
@@ -201,15 +201,26 @@ class Head(Learner):
                 row[:] = self._regression(np.vstack([own, more]), np.pad(labels, (0, len(more))), weights)[0]
         return rows
 
-    def _from_few(self, on: np.ndarray, off: np.ndarray, unheard: np.ndarray, likeness: Likeness) -> np.ndarray:
-        """Hand-picked negatives all resemble the class, so the rest must come from audio that is `unheard` for it."""
+    def _from_few(
+        self, on: np.ndarray, off: np.ndarray, others: np.ndarray, weak: np.ndarray, likeness: Likeness
+    ) -> np.ndarray:
+        """Hand-picked negatives all resemble the class. The rest come from unlabelled audio and from other classes.
+
+        Either may hold this class too, so what is much like it is spared.
+        """
         direction, bias = likeness.to(np.hsplit(on, 2)[0])
-        unlike = unheard[np.hsplit(unheard, 2)[0] @ direction + bias < MOST_LIKENESS]
-        counts = [len(on), len(off), len(unlike)]
-        if not sum(counts[1:]):
+        others, alike = (
+            others[np.hsplit(others, 2)[0] @ direction + bias < MOST_LIKENESS],
+            np.hsplit(weak, 2)[0] @ direction + bias,
+        )
+        hard, easy = np.split(np.argsort(-alike)[(alike >= MOST_LIKENESS).sum() :], [HARD_FRAMES])
+        step = 1 + len(easy) // EASY_FRAMES  # a few stand for many, as they hardly move the fit
+        parts = [on, off, others, weak[hard], weak[easy[::step]]]
+        if not sum((counts := list(map(len, parts)))[1:]):
             return np.append(np.zeros(on.shape[1]), NEVER)
-        weights = np.repeat([max(1, FEW_WEIGHT / len(on)), 1, WEAK_WEIGHT], counts)
-        row = self._regression(np.vstack([on, off, unlike]), np.repeat([1, 0, 0], counts), weights)[0]
+        each = WEAK_WEIGHT * min(1, MOST_OF_A_STATE / len(weak))
+        weights = np.repeat([max(1, FEW_WEIGHT / len(on)), 1, WEAK_WEIGHT, each, each * step], counts)
+        row = self._regression(np.vstack(parts), np.repeat([1, 0, 0, 0, 0], counts), weights)[0]
         row[-1] += FEW_OFFSET
         return row
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from soundfold.core.errors import InputError, some
-from soundfold.core.layout import SURVEY_PAGE, VERDICTS
+from soundfold.core.layout import ROUNDS, SURVEY_PAGE, VERDICTS
 from soundfold.evaluation.verdicts import in_ten
 from soundfold.io.tables import read_own_table, unescaped
 
@@ -70,10 +70,22 @@ def _verdicts(path: Path, results: Sequence[str]) -> str:
             aligned(lines),
             *([f"  and {len(rows) - len(lines)} more in {path}"] if len(rows) > len(lines) else []),
             *(_shown(f"For {some(labels, 3)}: {step}") for step, labels in list(steps.items())[:MOST_STEPS_SHOWN]),
+            *(_last_round(table) for table in [path.with_name(ROUNDS)] if str(table) in results),
             f"Scores and mistakes: {path.with_name('report.html')}",
             *([f"Next: soundfold predict {shlex.quote(model)} YOUR_AUDIO --out found"] if model in results else []),
         ]
     )
+
+
+def _last_round(path: Path) -> str:
+    rows = list(read_own_table(path))
+    changes = (
+        f"{metric} {float(value):.3f}, {float(change):+.3f}"
+        + (f" ({float(low):+.3f} to {float(high):+.3f})" if low else "")
+        for _, _, number, _, metric, value, change, low, high in rows
+        if number == rows[-1][2] and value and change
+    )
+    return f"Round {rows[-1][2]} against the one before, on the same held-out data: {'; '.join(changes)}"
 
 
 def outdated_results(paths: Sequence[str]) -> str:

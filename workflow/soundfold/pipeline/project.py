@@ -53,15 +53,16 @@ class Project:
         self._new_marks = dict.fromkeys(forcing, os.urandom(6).hex() if executing else "dry")
         self._catalogues: dict[str, Catalogue] = {}
 
-    def catalogue(self, task: str) -> Catalogue:
-        """A task's checked data. Its notices are logged once."""
+    def catalogue(self, task: str, *, quiet: bool = False) -> Catalogue:
+        """A task's checked data. Its notices are logged once, unless it is first asked for as `quiet`."""
         if task not in self.config.tasks:
             raise InputError(unknown("task", task, self.config.tasks))
         if task not in self._catalogues:
             self._catalogues[task] = catalogue = checked_catalogue(
                 self.config.tasks[task], memory=memory(task), downloads=self.config.downloads, executing=self.executing
             )
-            self._tell(task, [*catalogue.notices, *catalogue.caveats])
+            if not quiet:
+                self._tell(task, [*catalogue.notices, *catalogue.caveats])
         return self._catalogues[task]
 
     def _tell(self, task: str, notices: Sequence[str]) -> None:

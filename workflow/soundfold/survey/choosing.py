@@ -42,7 +42,7 @@ def choose(pool: Pool, picking: Picking, answers: Answers, labelled: Labelled, *
     if picking.choose == "spread":
         return _even(_by_class(each for each in fresh if each.kept), scope, picking, answers)
     # A search's top is of all sites and dates together, and says little of one.
-    weaker = with_weaker and (picking.choose == "uncertain" or pool.about.searched)
+    weaker = with_weaker and (picking.choose != "visits" or pool.about.searched)
     key = (lambda each: abs(each.found[3] - 0.5)) if picking.choose == "uncertain" else (lambda each: -each.found[3])
     order = sorted((each for each in fresh if each.kept or weaker), key=key)
     if picking.choose == "visits":

@@ -10,7 +10,7 @@ import scipy
 from soundfold.core.answers import NO, YES, Answers
 from soundfold.core.clock import Clock
 from soundfold.core.progress import progress
-from soundfold.core.recordings import Audio, Event, Found, Recording
+from soundfold.core.recordings import Audio, Event, Found, Recording, classes_of
 from soundfold.core.spans import Span, parts_inside, union
 from soundfold.data.picked import as_excerpt
 from soundfold.features.encoders import Encoder
@@ -33,7 +33,7 @@ def ranked(
 
     A yes counts as a further example. A no counts against its class, and is no hit; nor is an example itself.
     """
-    classes = sorted({event.label for each in examples for event in each.events})
+    classes = classes_of(examples)
     weights, biases = _discriminants(classes, examples, audio, store, answers)
     clock, seconds, width = store.extractor.clock, *_hit_length(examples, store)
     barred, apart = _barred(classes, examples, audio, answers), max(1, int(np.ceil(clock.frames_in(seconds) - 1e-6)))

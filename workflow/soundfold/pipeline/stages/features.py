@@ -54,7 +54,7 @@ class ExtractFeatures(BatchStage):
     lenders: list[str]  # other stores
 
     rule, verb = "features", "features for"
-    unhashed: ClassVar[tuple[str, ...]] = ("files", "lenders")
+    unhashed: ClassVar[tuple[str, ...]] = ("files", "store", "lenders")
 
     @cached_property
     def digest(self) -> str:

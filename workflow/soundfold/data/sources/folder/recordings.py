@@ -126,7 +126,7 @@ def recordings_of(listing: Listing, kind: Kind, data: Data, cache: Path | None, 
             entries, labellings = entries | weak, labellings | {name: Labelling(weak=True) for name in weak}
         if data.unlabelled == "negative":
             labellings = {name: Labelling() for name in entries} | labellings
-    if (skipped := [name for name in entries if name not in labellings]) and not findings.problems:
+    if (skipped := [name for name in entries if name not in labellings]) and labellings and not findings.problems:
         remedy = " If you have heard one to hold nothing, give it an empty label file." if kind.timed else ""
         findings.notices.append(
             f"{len(skipped)} audio file(s) have no labels and are not scored: {some(skipped)}.{remedy}"
