@@ -56,7 +56,7 @@ def pool_of(found, path="", seconds=1e6):
 
 
 def chosen(pool, answers=(), **picking):
-    return choose(pool, Picking(**picking), Answers(answers), lambda *_: (), with_weaker=True)
+    return choose(pool, Picking(**picking), Answers(answers), lambda *_: (), for_page=True)
 
 
 @needs_browser
@@ -146,6 +146,13 @@ def test_the_best_and_the_least_certain():
     pool = pool_of([(10 * index, 10 * index + 1, "x", index / 10) for index in range(1, 10)])
     assert [each.found[3] for each in chosen(pool, choose="best", count=2)] == [0.9, 0.8]
     assert {each.found[3] for each in chosen(pool, choose="uncertain", count=3)} == {0.4, 0.5, 0.6}
+
+
+def test_a_short_detection_is_asked_about_as_widely_as_the_model_hears_but_not_into_the_last_round():
+    pool = pool_of([(0.5, 1, "x", 0.9), (10, 10.5, "x", 0.8), (11, 11.5, "x", 0.7), (20, 20.5, "x", 0.6)])
+    pool = pool._replace(about=About(pool.about.detector._replace(blur=3)))
+    picks = chosen(pool, [Answer("a", 16.5, 19.5, "x", "no")], choose="best")
+    assert [each.found[:2] for each in picks] == [(0, 2.25), (8.75, 11.75), (19.5, 21.75)]
 
 
 def test_copies_of_one_sound_go_last(tmp_path):

@@ -9,6 +9,7 @@ from soundfold.cli.run import SHIPPED_CONFIG
 from soundfold.core.errors import InputError, some
 from soundfold.core.files import remove
 from soundfold.core.layout import STORE
+from soundfold.features.store import folder_name
 from soundfold.pipeline.experiments import load_config
 from soundfold.pipeline.history import rows_remembered
 from soundfold.pipeline.lineage import paths_behind, paths_of
@@ -54,6 +55,10 @@ def _planned(project: Project) -> Iterator[str]:
     waiting: list[Job] = []
     for task in project.config.tasks:
         yield from rows_remembered(task)
+        # Embeddings of new audio are behind no job's outputs, and take hours to compute.
+        plan = project.plan(task)
+        slow = (each for each in plan.users if each.is_worth_keeping)
+        yield from (f"{plan.feature_store.path}/{folder_name(each)}" for each in slow)
         for name in project.results(task):
             result = project.result(task, name)
             yield result.source

@@ -43,14 +43,14 @@ class Answers:
         return [each for each in own if min(each.offset, found[1]) - max(each.onset, found[0]) > SLACK]
 
     def verdict(self, file: str, found: Found) -> str:
-        """On a detection, or a blank. A yes must lie mostly within it, and the others must cover most of it."""
+        """On a detection, or a blank. Most of it must have been heard, or a yes must lie mostly within it."""
         if not (own := self.about(file, found)):
             return ""
         for verdict in (YES, DISPUTED, NO, UNSURE):
             spans = [each.span for each in own if each.verdict == verdict]
             if verdict == YES and any(2 * _shared(span, [found[:2]]) >= length([span]) for span in spans):
                 return YES
-            if verdict != YES and 2 * _shared(found[:2], spans) >= found[1] - found[0]:
+            if 2 * _shared(found[:2], spans) >= found[1] - found[0]:
                 return verdict
         return ""
 

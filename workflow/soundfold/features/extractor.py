@@ -65,9 +65,14 @@ class Extractor(Settings):
         return self.high_hz or self.rate / 2
 
     @property
+    def frame_seconds(self) -> float:
+        """How much of a recording one frame tells of."""
+        return self.clock.hop_seconds
+
+    @property
     def is_worth_keeping(self) -> bool:
         """Whether its features of new recordings take so long that the next model should have them too."""
-        return self.speed < SLOW
+        return self.pretrained and self.speed < SLOW
 
     def samples_in(self, milliseconds: float) -> int:
         """A duration as a whole number of samples."""

@@ -36,6 +36,7 @@ class Point(NamedTuple):
 # Validation data sounds like the training data, and so shows too few false alarms. Where it is indifferent, be strict.
 START = Point(PROBABILITIES.index(0.4), PROBABILITIES.index(0.8))
 BLIND = Point(START.level, PROBABILITIES.index(0.5))
+EVEN, ONE_THRESHOLD = Point(BLIND.peak, BLIND.peak), range(3, 12)  # without a peak: the start, and the steps
 FEWEST_EVENTS = 8  # to show whether the strict start finds them; else the search starts BLIND
 
 

@@ -21,8 +21,10 @@ from soundfold.core.spans import length, parts_inside
 from soundfold.inference.decisions import decide, file_scores, within
 from soundfold.inference.operating_points import (
     BLIND,
+    EVEN,
     LEVELS,
     LOG_ODDS,
+    ONE_THRESHOLD,
     PROBABILITIES,
     START,
     Point,
@@ -126,7 +128,12 @@ def tune_events(
     def tallies(factors: Shape) -> list[Tally]:
         # Tags cannot say how far an event extends.
         untimed = not any(len(own.reference.file) for own in classes) and any(own.tagged.any() for own in classes)
-        levels = [START.level] if "threshold" in fixed or (untimed and not on_verdicts) else LEVELS
+        levels: Sequence[int] = [START.level] if "threshold" in fixed or untimed else LEVELS
+        if one_threshold:
+            return [
+                Tally({at: counts(own, factors, at, range(at + 1)) for at in ONE_THRESHOLD}, own.hours)
+                for own in classes
+            ]
         return [
             Tally({level: counts(own, factors, level, range(len(steps))) for level in levels}, own.hours)
             for own in progress(classes, len(classes), "classes")
@@ -140,10 +147,12 @@ def tune_events(
         {each.layout.clock for each in scored},
         dict.fromkeys(("sum_seconds", "min_gap", "min_length"), 1.0),
     )
-    # Verdicts are on what a model proposed, and so show no lack of false alarms.
-    on_verdicts = all(each.recording.round for each in scored)
+    # Verdicts cannot show what a second, lower threshold would add to an event.
+    one_threshold = all(each.round is not None and each.weak for each in training) and not (
+        fixed & {"threshold", "peak"} or tuning.has_target
+    )
     table = tallies(factors)
-    points = best_points(table, scoring, BLIND if on_verdicts else None)
+    points = best_points(table, scoring, EVEN if one_threshold else None)
     if events := sum(len(own.reference.file) for own in classes):
         choices = {key: FACTORS for key in factors if key not in fixed}
         if (better := _search(factors, choices, merit, LEAST_GAIN + 0.25 / math.sqrt(events))) != factors:

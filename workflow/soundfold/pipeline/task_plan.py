@@ -234,6 +234,7 @@ class TaskPlan(TrainingPlan):
             top_hz=max(member.features.top_hz for member in self.members(self.all_data, name).values()),
             bands=dict(self.catalogue.bands),
             channel=self.task.data.channel,
+            blur=min(member.features.frame_seconds for member in self.members(self.all_data, name).values()),
         )
         return self._alone(stage, name)
 

@@ -86,7 +86,8 @@ def detector_of(bundle: Path) -> Detector:
     """What the outputs say of a model."""
     model, manifest = load_once(bundle), load_once(bundle).manifest
     classes = manifest.kind.foreground(model.classes)
-    return Detector(f"{manifest.name} {_identity(bundle)[:8]}", classes, model.top_hz, manifest.bands, manifest.channel)
+    name, blur = f"{manifest.name} {_identity(bundle)[:8]}", min(each.frame_seconds for each in model.extractors)
+    return Detector(name, classes, model.top_hz, manifest.bands, manifest.channel, blur)
 
 
 @cache

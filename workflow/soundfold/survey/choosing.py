@@ -35,19 +35,21 @@ class Candidate(NamedTuple):
     sample: str = ""
 
 
-def choose(pool: Pool, picking: Picking, answers: Answers, labelled: Labelled, *, with_weaker: bool) -> list[Candidate]:
+def choose(pool: Pool, picking: Picking, answers: Answers, labelled: Labelled, *, for_page: bool) -> list[Candidate]:
     """None that has a verdict or labels for its class. The classes take turns."""
     scope = [each for each in _candidates(pool, picking) if not _touches(each, labelled(each.file, each.found[2]))]
     fresh = [each for each in scope if not answers.about(each.file, each.found)]
+    listener = Listener(pool, answers, labelled, pool.about.detector.blur if for_page else 0)
     if picking.choose == "spread":
-        return _even(_by_class(each for each in fresh if each.kept), scope, picking, answers)
+        return list(map(listener.pick, _even(_by_class(each for each in fresh if each.kept), scope, picking, answers)))
     # A search's top is of all sites and dates together, and says little of one.
-    weaker = with_weaker and (picking.choose != "visits" or pool.about.searched)
+    weaker = pool.about.searched or (for_page and picking.choose != "visits")
     key = (lambda each: abs(each.found[3] - 0.5)) if picking.choose == "uncertain" else (lambda each: -each.found[3])
     order = sorted((each for each in fresh if each.kept or weaker), key=key)
     if picking.choose == "visits":
-        return in_turns(_by_class(_best_of_visits(order, pool, answers)).values(), picking.most)
-    listener = Listener(pool, answers)
+        return list(
+            map(listener.pick, in_turns(_by_class(_best_of_visits(order, pool, answers)).values(), picking.most))
+        )
     piles = (
         listener.varied(in_turns(piled(own, lambda each: _cell(each, picking)).values(), len(own)))
         for own in _by_class(order).values()
@@ -58,8 +60,8 @@ def choose(pool: Pool, picking: Picking, answers: Answers, labelled: Labelled, *
 class Listener:
     """Keeps track of what has been picked, and of how it sounds."""
 
-    def __init__(self, pool: Pool, answers: Answers) -> None:
-        self.pool, self.passed_over = pool, 0
+    def __init__(self, pool: Pool, answers: Answers, labelled: Labelled, shortest: float) -> None:
+        self.pool, self.answers, self.labelled, self.shortest, self.passed_over = pool, answers, labelled, shortest, 0
         self.picked = defaultdict[str, list[Span]](list)
         self.answered = {
             file: union(each.span for each in own) for file, own in piled(answers, lambda own: own.file).items()
@@ -73,12 +75,20 @@ class Listener:
                 if _touches(each, self.answered.get(each.file, ())) or self._is_copy(each, timbres):
                     later.append(each)
                 else:
-                    yield self._picked(each)
-        yield from (self._picked(each) for each in later if not _touches(each, union(self.picked[each.file])))
+                    yield self.pick(each)
+        yield from (self.pick(each) for each in later if not _touches(each, union(self.picked[each.file])))
 
-    def _picked(self, candidate: Candidate) -> Candidate:
-        self.picked[candidate.file].append(candidate.found[:2])
-        return candidate
+    def pick(self, candidate: Candidate) -> Candidate:
+        """Widened to what the model heard, as the call may lie anywhere in that; but into no stretch that is taken."""
+        file, (onset, offset, label, confidence), *_ = candidate
+        margin = max(0, self.shortest - (offset - onset)) / 2
+        start, stop = max(0, onset - margin), min(max(offset, self.pool.sources[file].seconds), offset + margin)
+        answered = (each.span for each in self.answers.about(file, (start, stop, label, confidence)))
+        taken = [*self.picked[file], *self.labelled(file, label), *answered] if margin else []
+        start = max([start, *(min(onset, end) for begin, end in taken if begin < onset and end < offset)])
+        stop = min([stop, *(max(offset, begin) for begin, end in taken if end > offset and begin > onset)])
+        self.picked[file].append((start, stop))
+        return candidate._replace(found=(start, stop, label, confidence))
 
     def _is_copy(self, candidate: Candidate, timbres: list[np.ndarray]) -> bool:
         with contextlib.suppress(InputError):  # the page says which audio is not at hand

@@ -29,7 +29,7 @@ from soundfold.survey.outputs import (
 )
 from soundfold.survey.pool import answers_for
 
-FORMAT = 3
+FORMAT = 4
 FINGERPRINT_BYTES = 2**16
 UNKNOWN_MODEL = "unknown"
 

@@ -46,6 +46,7 @@ class Detector(NamedTuple):
     top_hz: float
     bands: dict[str, tuple[float, float]] = {}  # noqa: RUF012
     channel: int | None = None
+    blur: float = 0  # the seconds within which it cannot tell where a sound lies
 
 
 class Analysed(NamedTuple):

@@ -80,7 +80,7 @@ def export_round(
         )
         return union([*spans, *exported.get(file, ())])
 
-    picks = choose(pool, picking, answers, cache(known), with_weaker=form == "page" or pool.about.searched)
+    picks = choose(pool, picking, answers, cache(known), for_page=form == "page")
     if not picks:
         waiting = f", or in a span that a file in {out} holds already" if any(exported.values()) else ""
         return f"Nothing to review: no detection is left outside what was reviewed{waiting}."

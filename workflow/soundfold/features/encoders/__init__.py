@@ -86,7 +86,6 @@ class Encoder(Extractor):
 
     @property
     def frame_seconds(self) -> float:
-        """How much of a recording one frame tells of."""
         return self.window / self.rate
 
     def identity(self) -> dict[str, Any]:

@@ -64,11 +64,12 @@ class CollectDetections(Stage):
     top_hz: float
     bands: dict[str, tuple[float, float]]
     channel: int | None
+    blur: float
 
     rule, verb = "collect", "collect detections of"
 
     def run(self, output: Path) -> None:
-        detector = Detector("", self.classes, self.top_hz, self.bands, self.channel)
+        detector = Detector("", self.classes, self.top_hz, self.bands, self.channel, self.blur)
         analysed = {
             file: Analysed(path, Path(self.outcomes, own), detector) for file, (path, own) in self.names.items()
         }
