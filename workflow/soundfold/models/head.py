@@ -12,7 +12,7 @@ from soundfold.core.kinds import Kind
 from soundfold.core.machine import Cost
 from soundfold.core.progress import progress
 from soundfold.models.learner import Fitted, Learner, Weights
-from soundfold.models.likeness import Likeness
+from soundfold.models.likeness import EVEN, LOGITS, Likeness
 from soundfold.models.scorer import Scorer, frame_scorer, probabilities_of
 from soundfold.models.targets import UNKNOWN, claimed
 from soundfold.models.training_set import TrainingSet
@@ -24,9 +24,8 @@ NEVER = -20.0  # the logit of what training never showed
 UNHEARD = "_without_validation"  # ends the names of the weights that tuning may ask about the validation data
 WEAK_WEIGHT = 0.3  # of an unlabelled frame, against a labelled one
 UNUSUAL_POSITIVES, USUAL_NEGATIVES = 0.25, 0.9  # shares
-# For a class with hand-picked stretches alone: the likeness from which unlabelled frames are spared, the least weight
-# of all its own frames, and the log-odds by which new calls score below those few.
-MOST_LIKENESS, FEW_WEIGHT, FEW_OFFSET = 0.4, 200, 0.75
+# For a class with hand-picked stretches alone:
+FEW_WEIGHT = 200  # the least that all its frames have together
 HARD_FRAMES, EASY_FRAMES = 1000, 500
 TAG_REGULARISATION, TAG_SHARPNESS, TAG_ITERATIONS = 20, 2.0, 100
 
@@ -208,12 +207,10 @@ class Head(Learner):
 
         Either may hold this class too, so what is much like it is spared.
         """
-        direction, bias = likeness.to(np.hsplit(on, 2)[0])
-        others, alike = (
-            others[np.hsplit(others, 2)[0] @ direction + bias < MOST_LIKENESS],
-            np.hsplit(weak, 2)[0] @ direction + bias,
-        )
-        hard, easy = np.split(np.argsort(-alike)[(alike >= MOST_LIKENESS).sum() :], [HARD_FRAMES])
+        direction, bias = likeness.to(np.hsplit(on, 2)[0], np.hsplit(off, 2)[0])
+        direction = np.tile(direction / 2, 2)  # for a frame, and for the mean around it
+        others, alike = others[others @ direction + bias < EVEN], weak @ direction + bias
+        hard, easy = np.split(np.argsort(-alike)[(alike >= EVEN).sum() :], [HARD_FRAMES])
         step = 1 + len(easy) // EASY_FRAMES  # a few stand for many, as they hardly move the fit
         parts = [on, off, others, weak[hard], weak[easy[::step]]]
         if not sum((counts := list(map(len, parts)))[1:]):
@@ -221,8 +218,8 @@ class Head(Learner):
         each = WEAK_WEIGHT * min(1, MOST_OF_A_STATE / len(weak))
         weights = np.repeat([max(1, FEW_WEIGHT / len(on)), 1, WEAK_WEIGHT, each, each * step], counts)
         row = self._regression(np.vstack(parts), np.repeat([1, 0, 0, 0, 0], counts), weights)[0]
-        row[-1] += FEW_OFFSET
-        return row
+        # The likeness rests on means alone, and so is steadier where a yes holds only a scrap of the call.
+        return (row + LOGITS * np.append(direction, bias - EVEN)) / 2
 
     def _regression(self, inputs: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         from sklearn.exceptions import ConvergenceWarning

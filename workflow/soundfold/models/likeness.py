@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 SHRINKAGE = 5  # times the mean variance
+EVEN, LOGITS = 0.4, 8  # the likeness from which a frame may well be of the class; and roughly the log-odds in 1 of it
 DENIED_SHARE, DENIED_PRIOR = 0.6, 3  # how far the refuted hits push it away, and how many of them give half of that
 
 

@@ -1,6 +1,7 @@
 """Ranking the places in unlabelled audio by how much they sound like a few examples."""
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -15,14 +16,13 @@ from soundfold.core.spans import Span, parts_inside, union
 from soundfold.data.picked import as_excerpt
 from soundfold.features.encoders import Encoder
 from soundfold.features.kept import KeptEmbeddings
-from soundfold.models.likeness import Likeness
+from soundfold.models.likeness import EVEN, LOGITS, Likeness
 from soundfold.models.targets import reviewed_rows
 
 LONGEST_HIT, SHORTEST_HIT = 3.0, 1.0  # seconds, as they are played
 SAMPLED_FRAMES, SAMPLED_FILES, FRAMES_IN_A_RUN = 20_000, 400, 50
 SPARE_HITS = 3  # of each class in each block of a file, for reviews by site and date
 MOST_SPARE_HITS = 100_000
-EVEN_LIKENESS, STEEPNESS = 0.4, 8  # from likeness to a confidence between 0 and 1
 Hit = tuple[float, str, float, float]  # likeness, file, onset and offset
 
 
@@ -54,8 +54,8 @@ def ranked(
             reached += len(block)
     for label, hits in zip(classes, best, strict=True):
         for place, (score, name, onset, offset) in enumerate(_apart(hits)):
-            confidence = 1 / (1 + np.exp(STEEPNESS * (EVEN_LIKENESS - max(score, -5))))
-            yield name, (onset, offset, label, round(float(confidence), 6)), place < top
+            confidence = 1 / (1 + math.exp(LOGITS * (EVEN - max(score, -5))))
+            yield name, (onset, offset, label, round(confidence, 6)), place < top
 
 
 def _lengths(frames: np.ndarray) -> np.ndarray:
