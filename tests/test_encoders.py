@@ -15,9 +15,12 @@ from hypothesis import strategies as st
 from builders import RATE, SHARED, event_data, sound, soundfold, write_config
 from graphs import TONES, described, levels, onnx_encoder, tflite_encoder
 from soundfold.core.errors import InputError
+from soundfold.core.threads import on_threads
 from soundfold.features.encoders.files import FOLDER_VARIABLE, cache_folder, located
-from soundfold.features.encoders.windowed import Described, Perch, Yamnet
+from soundfold.features.encoders.windowed import Described, Perch
+from soundfold.features.encoders.yamnet import Yamnet
 from soundfold.features.types import PUBLISHED
+from soundfold.io.graphs import TfliteGraph
 from soundfold.pipeline.experiments import parse_task
 
 BEEP = np.s_[..., [0, len(TONES)]]
@@ -113,12 +116,13 @@ def chirp(seconds, rate):
     return (0.2 * np.sin(2 * np.pi * (200 + 300 * time) * time) + noise).astype(np.float32)
 
 
+@pytest.mark.parametrize("seconds", [3, 0.7])
 @pytest.mark.parametrize(("name", "tensor"), [("yamnet", 115), ("birdnet", 545)])
-def test_an_embedding_is_that_of_the_whole_file_in_litert(name, tensor):
+def test_an_embedding_is_that_of_the_whole_file_in_litert(name, tensor, seconds):
     from ai_edge_litert.interpreter import Interpreter
 
     encoder = real(name)
-    window = chirp(3, encoder.rate)[: encoder.window]
+    window = np.pad(chirp(seconds, encoder.rate), (0, encoder.window))[: encoder.window]
     whole = Interpreter(str(encoder.file), experimental_preserve_all_tensors=True)
     whole.allocate_tensors()
     source = whole.get_input_details()[0]
@@ -129,6 +133,16 @@ def test_an_embedding_is_that_of_the_whole_file_in_litert(name, tensor):
     # LiteRT's plain and fast kernels round integers differently, by a step or two.
     found = encoder.network(encoder.filters())(window)
     np.testing.assert_allclose(found.ravel(), expected.ravel(), atol=3 * scale + 1e-3)
+
+
+@pytest.mark.parametrize("hop_ms", [240, 333])
+def test_yamnet_in_an_earlier_bundle_gives_the_same_embeddings(hop_ms):
+    """Those hold its graph from the samples on, which is called for each window."""
+    encoder = real("yamnet").model_copy(update={"hop_ms": hop_ms})
+    earlier, samples = {"graph": TfliteGraph(np.fromfile(encoder.file, np.uint8)).cut(target=115)}, chirp(9, 16000)
+    with on_threads(2):
+        found = frames_of(encoder, samples)
+    assert np.abs(found - np.concatenate(list(encoder.extract([samples], earlier)))).mean() < 1e-3
 
 
 def test_whisper_gives_what_transformers_does():

@@ -8,7 +8,7 @@ from soundfold.cli.run import SHIPPED_CONFIG
 from soundfold.config.survey import Picking, ReviewFormat, Survey
 from soundfold.core.errors import InputError
 from soundfold.core.files import is_whole
-from soundfold.core.layout import STORE
+from soundfold.core.layout import INDEX, STORE, STORE_NAME
 from soundfold.data.sources.folder.contents import Folder
 from soundfold.io.listing import as_text
 from soundfold.pipeline.experiments import load_config
@@ -50,7 +50,8 @@ def review_task(
     bundle, audio = _current_bundle(project, name, system), find_audio([root])
     outcomes: Mapping[str, str | Path] = project.plan(name).outcomes(audio, system) if task.predict else {}
     if not outcomes or not all(map(os.path.exists, outcomes.values())):
-        outcomes = analyse_files(bundle, audio, Path(STORE, "review"), cores=cores)
+        predicted = [index.parent for index in Path().glob(f"*/{STORE_NAME}/{INDEX}")]
+        outcomes = analyse_files(bundle, audio, Path(STORE, "review"), cores=cores, nearby=predicted)
     folder = Folder(data.root)
     # A namesake in data.root would make the verdicts ambiguous.
     clashes = form == "page" and any(folder.audio.get(file, path) != path for file, path in audio.items())

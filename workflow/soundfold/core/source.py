@@ -25,7 +25,7 @@ PACKAGE = Path(__file__).parents[1]
 # These talk, move bytes or only list types. Values and the types in use enter a digest by themselves.
 WITHOUT_EFFECT = (
     "config.base", "core.digests", "core.errors", "core.files", "core.layout", "core.machine", "core.progress",
-    "features.types", "models.types", "pipeline.stage",
+    "core.threads", "features.types", "models.types", "pipeline.stage",
 )  # fmt: skip
 CALLED_BY_OTHERS = ("__", "call")  # methods that Python and Keras call
 Name = tuple[str, str]  # a module, and a name at its top level

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from soundfold.core.threads import in_parallel
+
 WORK_PER_OVERLAP = 8  # rows near a seam are computed twice, so seams are kept well apart
 
 
@@ -16,16 +18,20 @@ def locally(
     The function sees the true ends of the stream, so it treats them as it would in one pass.
     Each call starts at a multiple of `step` rows, for functions that stride.
     """
-    reach += -reach % step
+    return in_parallel(lambda part: function(part[0])[part[1]], _with_context(blocks, reach + -reach % step, step))
+
+
+def _with_context(blocks: Iterable[np.ndarray], reach: int, step: int) -> Iterator[tuple[np.ndarray, slice]]:
+    """Overlapping parts, each with the rows that are its own."""
     held: np.ndarray | None = None
     done = 0  # rows at the start of `held` that are there as context only
     for block in blocks:
         if held is not None and (ready := (len(held) - reach) // step * step) > done + WORK_PER_OVERLAP * reach:
-            yield function(held)[done:ready]
+            yield held, slice(done, ready)
             held, done = held[ready - reach :], reach
         held = block if held is None else np.concatenate([held, block])
     if held is not None and len(held) > done:
-        yield function(held)[done:]
+        yield held, slice(done, None)
 
 
 def shared(blocks: Iterable[np.ndarray], count: int) -> list[Iterator[np.ndarray]]:
@@ -78,15 +84,19 @@ def windows(blocks: Iterable[np.ndarray], *, size: int, hop: int) -> Iterator[np
         yield np.lib.stride_tricks.sliding_window_view(stretch, size)[::hop]
 
 
-def centred_windows(blocks: Iterable[np.ndarray], *, size: int, hop: int) -> Iterator[tuple[np.ndarray, int]]:
-    """A window around each hop that holds a sample, with zeros outside the stream; and the hop's number of samples."""
-    before = (size - hop) // 2
+def centred(blocks: Iterable[np.ndarray], *, size: int, hop: int, count: int) -> Iterator[tuple[np.ndarray, int]]:
+    """Stretches that hold the windows around `count` hops, or at the end around those that still hold a sample.
+
+    Outside the stream are zeros. Each comes with the number of samples in its hops.
+    """
+    before, whole = (size - hop) // 2, size + (count - 1) * hop
     held = np.zeros(before, np.float32)
     for block in blocks:
         held = np.concatenate([held, block])
-        while len(held) >= size:
-            yield held[:size], hop
-            held = held[hop:]
-    while len(held) > before:
-        yield np.pad(held, (0, size - len(held))), min(hop, len(held) - before)
-        held = held[hop:]
+        while len(held) >= whole:
+            yield held[:whole], count * hop
+            held = held[count * hop :]
+    while (heard := min(count * hop, len(held) - before)) > 0:
+        length = size + (heard - 1) // hop * hop
+        yield np.pad(held[:length], (0, max(0, length - len(held)))), heard
+        held = held[count * hop :]

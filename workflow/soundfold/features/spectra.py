@@ -10,12 +10,13 @@ from pydantic import Field, model_validator
 from soundfold.config.base import Amount, Count, Positive
 from soundfold.core.recordings import Recording
 from soundfold.core.streams import mirrored, windows
+from soundfold.core.threads import in_parallel
 from soundfold.data.resolution import resolution
 from soundfold.features.extractor import Extractor
 
 LARGEST_FFT = 2**17
 SHORTEST_WINDOW_SAMPLES = 128
-VALUES_PER_FFT_CALL = 2**17  # stays in the processor's cache
+VALUES_PER_FFT_CALL = 2**19  # stays in the processor's cache, and threads seldom wait for the GIL
 
 
 class Spectral(Extractor):
@@ -72,13 +73,17 @@ class Stft(Spectral):
         before = self.fft // 2 - (self.fft - self.window) // 2
         # NumPy computes the transform in float32 only if it divides by its size, so the taper makes up for that.
         taper, rows = (self.fft * self.taper()).astype(np.float32), max(1, VALUES_PER_FFT_CALL // self.fft)
-        # The zeros that fill the FFT all go behind the window: a shift leaves magnitudes as they are.
-        buffer = np.zeros((rows, self.fft), np.float32)
-        for frames in windows(mirrored(samples, before, self.window - before), size=self.window, hop=self.hop):
+
+        def of_frames(frames: np.ndarray) -> np.ndarray:
+            # The zeros that fill the FFT all go behind the window: a shift leaves magnitudes as they are.
+            buffer = np.zeros((min(rows, len(frames)), self.fft), np.float32)
             bands = np.empty((len(frames), bank.shape[1]), np.float32)
             for start in range(0, len(frames), rows):
                 some = frames[start : start + rows]
                 np.einsum("ij,j->ij", some, taper, out=buffer[: len(some), : self.window])
                 spectrum = np.abs(np.fft.rfft(buffer[: len(some)], norm="forward"))
                 np.matmul(spectrum if self.power == 1 else spectrum**self.power, bank, out=bands[start : start + rows])
-            yield bands
+            return bands
+
+        padded = mirrored(samples, before, self.window - before)
+        return in_parallel(of_frames, windows(padded, size=self.window, hop=self.hop))

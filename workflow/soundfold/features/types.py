@@ -7,7 +7,8 @@ from pydantic import Field
 from soundfold.features.encoders import Encoder
 from soundfold.features.encoders.birdnet import Birdnet
 from soundfold.features.encoders.whisper import Whisper
-from soundfold.features.encoders.windowed import Described, Perch, Yamnet
+from soundfold.features.encoders.windowed import Described, Perch
+from soundfold.features.encoders.yamnet import Yamnet
 from soundfold.features.librosa_types import Chroma, ConstantQ, Pcen
 from soundfold.features.mel import LogMel, Mfcc
 from soundfold.features.speech import SpeechMfcc

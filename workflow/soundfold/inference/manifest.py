@@ -13,7 +13,7 @@ from soundfold.core.digests import sha256_of
 from soundfold.core.errors import InputError
 from soundfold.models.systems import Ensemble, System
 
-FORMAT = 3
+FORMAT = 4
 MANIFEST = "model.json"
 
 

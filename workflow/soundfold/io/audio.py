@@ -15,7 +15,7 @@ from soundfold.core.recordings import Audio
 from soundfold.io import ffmpeg
 from soundfold.io.long_wav import Samples, start_of_uncounted_samples
 
-BLOCK_SAMPLES = 2**18
+BLOCK_SAMPLES = 2**19
 MOST_CHANNELS = 256
 # libsndfile cuts or pads some MP3 files without a word, so FFmpeg reads these.
 FFMPEG_SUFFIXES = (".mp3", ".m4a", ".mp4", ".aac")

@@ -1,6 +1,5 @@
 """Networks in ONNX and TFLite files, as functions on arrays. Neither format holds code. Each runs on one thread."""
 
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -29,22 +28,39 @@ def onnx_function(graph: np.ndarray, output: str | None = None) -> Function:
     return lambda values: session.run([output or names[-1]], {source.name: _with_axes(values, len(source.shape))})[0]
 
 
-def tflite_function(graph: np.ndarray, shape: Sequence[int]) -> Function:
-    """From the graph's input, given as an array of `shape`, to its first output as floats."""
+def tflite_function(graph: np.ndarray, shape: Sequence[int], *, batched: bool = False) -> Function:
+    """From floats of `shape` to the graph's first output as floats. A `batched` one is made to take several inputs."""
     from ai_edge_litert.interpreter import Interpreter
 
-    interpreter, lock = Interpreter(model_content=graph.tobytes(), num_threads=1), threading.Lock()
-    source, target = interpreter.get_input_details()[0], interpreter.get_output_details()[0]
-    whole_shape = _with_axes(np.empty(shape), len(source["shape"])).shape
-    interpreter.resize_tensor_input(source["index"], whole_shape, strict=True)
-    interpreter.allocate_tensors()
+    content = graph.tobytes()
+
+    def loaded() -> Any:
+        interpreter = Interpreter(model_content=content, num_threads=1)
+        source = interpreter.get_input_details()[0]
+        interpreter.resize_tensor_input(
+            source["index"], _with_axes(np.empty(shape), len(source["shape"])).shape, strict=not batched
+        )
+        interpreter.allocate_tensors()
+        return interpreter
+
+    idle = [loaded()]  # threads that call at the same time get one each
+    source, target = idle[0].get_input_details()[0], idle[0].get_output_details()[0]
     scale, zero = target["quantization"]
 
     def run(values: np.ndarray) -> np.ndarray:
-        with lock:
-            interpreter.set_tensor(source["index"], values.reshape(whole_shape))
-            interpreter.invoke()
-            result = interpreter.get_tensor(target["index"]).astype(np.float32)
+        try:
+            interpreter = idle.pop()
+        except IndexError:
+            interpreter = loaded()
+        if step := source["quantization"][0]:
+            limits = np.iinfo(source["dtype"])
+            values = (
+                (np.rint(values / step) + source["quantization"][1]).clip(limits.min, limits.max).astype(limits.dtype)
+            )
+        interpreter.set_tensor(source["index"], values.reshape(source["shape"]))
+        interpreter.invoke()
+        result = interpreter.get_tensor(target["index"]).astype(np.float32)
+        idle.append(interpreter)
         return (result - zero) * scale if scale else result
 
     return run

@@ -112,6 +112,7 @@ class Job:
     split: str
     part: str  # the class of a model for one class, or the size of a batch
     stages: dict[str, Stage]
+    threads: int = 1  # that it may use, as other cores would be idle
 
     @property
     def first(self) -> Stage:

@@ -290,7 +290,7 @@ class TaskPlan(TrainingPlan):
             self.job({name: stage(files={outputs[file]: audio[file] for file in own})}, name, part=f"{len(own)} files")
             for own in batches(list(audio), list(map(guessed_seconds, audio.values())), self.cores)
         ]
-        return dataclasses.replace(self.job({name: stage(files={})}).product(name), jobs=jobs)
+        return dataclasses.replace(self.job({name: stage(files={})}).product(name), jobs=self.sharing_cores(jobs))
 
     @property
     def _survey(self) -> Survey:

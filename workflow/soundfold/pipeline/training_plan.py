@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 
 from soundfold.core.digests import digest, file_digest
 from soundfold.core.recordings import Audio, Catalogue, Recording, foremost
+from soundfold.core.threads import threads_for
 from soundfold.data.unlabelled import FINAL_ONLY
 from soundfold.features.store import stores_near
 from soundfold.features.types import AnyExtractor
@@ -29,6 +30,7 @@ from soundfold.pipeline.stages.tuning import Tune, Weigh
 USUAL_MOST_FILES = 1000
 MOST_FILES = 2000  # where short files lie together
 LEAST_SECONDS, MOST_SECONDS = 300, 20 * 3600
+LEAST_THREADED_SECONDS = 10
 Item = TypeVar("Item")
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -77,6 +79,13 @@ class TrainingPlan:
         """A job of this task."""
         marked = {name: dataclasses.replace(own, forced=self.forced.get(own.rule, "")) for name, own in stages.items()}
         return Job(self.task.name, system, split, part, marked)
+
+    def sharing_cores(self, jobs: list[Job]) -> list[Job]:
+        """Batches of files. A long one, for which there are too few others, gets the cores that would be idle."""
+        total = sum(job.cost.seconds for job in jobs) if len(jobs) < 2 * self.cores else 0
+        for job in jobs if total > LEAST_THREADED_SECONDS else ():
+            job.threads = threads_for(job.cost.seconds / total, self.cores)
+        return jobs
 
     @planned_once
     def system(self, split: Split, name: str) -> System:
@@ -199,6 +208,7 @@ class TrainingPlan:
             )
             stages = {label: extract(files=batch, extractor=extractor) for extractor, label in labelled}
             jobs.append(self.job(stages, systems, part=f"{len(batch)} files"))
+        self.sharing_cores(jobs)
         return {extractor: dataclasses.replace(jobs[0].product(label), jobs=jobs) for extractor, label in labelled}
 
     def _part(self, classes: Classes) -> str:

@@ -16,8 +16,9 @@ from pydantic import TypeAdapter
 from soundfold.core.errors import Findings, InputError
 from soundfold.core.files import is_whole, write_text
 from soundfold.core.layout import usage_file
-from soundfold.core.machine import gc_paused, reuse_freed_memory
+from soundfold.core.machine import gc_paused, reuse_freed_memory, usable_cores
 from soundfold.core.progress import CALM, log, progress, progress_log
+from soundfold.core.threads import on_threads
 from soundfold.pipeline.rows import Selection
 from soundfold.pipeline.stage import Job, as_json, found_in
 from soundfold.pipeline.stages import STAGES
@@ -31,7 +32,9 @@ def spec_of(job: Job) -> str:
     stages = [(stage.path, stage.arguments()) for stage in job.stages.values()]
     for selection in found_in([list(stage.arguments().values()) for stage in job.stages.values()], Selection):
         selection.rows.write()
-    return json.dumps({"rule": job.rule, "digest": job.digest, "stages": stages}, default=as_json)
+    return json.dumps(
+        {"rule": job.rule, "digest": job.digest, "threads": job.threads, "stages": stages}, default=as_json
+    )
 
 
 def make_outputs(spec: str) -> None:
@@ -43,9 +46,10 @@ def make_outputs(spec: str) -> None:
     steps = [step for turn in zip(*each_stage, strict=True) for step in turn]
     missing = {output: write for output, write in steps if not is_whole(output)}
     findings = Findings()
-    for write in progress(missing.values(), len(missing), "done"):
-        with findings.collecting():
-            write()
+    with on_threads(min(work["threads"], usable_cores())):
+        for write in progress(missing.values(), len(missing), "done"):
+            with findings.collecting():
+                write()
     findings.raise_problems()
     print(f"made {len(missing)}, kept {len(steps) - len(missing)}")
     usage = {"seconds": round(time.monotonic() - start, 2), "peak_mb": _peak_mb()}

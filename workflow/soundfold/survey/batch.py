@@ -15,10 +15,11 @@ from soundfold.config.survey import LabelFormat, Survey
 from soundfold.core.digests import digest, file_digest
 from soundfold.core.errors import InputError
 from soundfold.core.files import write_text
-from soundfold.core.layout import FEATURES, INDEX, RESULTS, STORE, STORE_NAME
+from soundfold.core.layout import FEATURES, RESULTS, STORE, STORE_NAME
 from soundfold.core.ownership import remember_guesses
 from soundfold.core.progress import log, progress
 from soundfold.core.source import source_digest
+from soundfold.core.threads import on_threads, threads_for
 from soundfold.features.store import stores_near
 from soundfold.inference.manifest import weights_file
 from soundfold.io.verdicts import is_verdict_table
@@ -62,12 +63,13 @@ def predict_files(
     return totals
 
 
-def analyse_files(bundle: Path, audio: Mapping[str, str], store: Path, *, cores: int) -> dict[str, Path]:
-    """Each recording's outcome in `store`. What that or a folder of `predict` nearby has is not analysed again."""
+def analyse_files(
+    bundle: Path, audio: Mapping[str, str], store: Path, *, cores: int, nearby: Sequence[Path] = ()
+) -> dict[str, Path]:
+    """Each recording's outcome in `store`. What that or one of the stores `nearby` has is not analysed again."""
     types = [type(each) for own in load_once(bundle).models.values() for each in (own.features, own.learner)]
     analysis = digest(_identity(bundle), source_digest(analyse_file, *types))
     outcomes = {name: store / outcome_name(analysis, path) for name, path in audio.items()}
-    nearby = [index.parent for index in Path().glob(f"*/{STORE_NAME}/{INDEX}")]
     store.mkdir(parents=True, exist_ok=True)
     for outcome in (each for each in outcomes.values() if nearby and not each.exists()):
         if done := next(filter(_is_done, (folder / outcome.name for folder in nearby)), None):
@@ -136,16 +138,21 @@ def on_cores(
     work: Callable[[str, Given], Result], files: Mapping[str, Given], cores: int
 ) -> Iterator[tuple[str, Result]]:
     """Call `work` with each file's path and value, side by side. Gives each path with its result."""
+    sizes = {path: os.path.getsize(path) if os.path.exists(path) else 0 for path in files}
+    total = sum(sizes.values()) or 1
+    calls = {
+        path: partial(_threaded, partial(work, path, own), threads_for(sizes[path] / total, cores))
+        for path, own in files.items()
+    }
     if min(cores, len(files)) < 2:
-        yield from ((path, work(path, given)) for path, given in files.items())
+        yield from ((path, call()) for path, call in calls.items())
         return
-    # The longest first, so that no core ends on one alone.
-    order = sorted(files, key=lambda path: -os.path.getsize(path) if os.path.exists(path) else 0)
+    order = sorted(files, key=lambda path: -sizes[path])  # so that no core ends on a long one alone
     pool = ProcessPoolExecutor(
-        min(cores, len(files)), initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL)
+        min(cores, len(order)), initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL)
     )
     try:
-        futures = {pool.submit(work, path, files[path]): path for path in order}
+        futures = {pool.submit(calls[path]): path for path in order}
         for future in as_completed(futures):
             yield futures[future], future.result()
     except BaseException:
@@ -154,3 +161,8 @@ def on_cores(
         raise
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _threaded(work: Callable[[], Result], threads: int) -> Result:
+    with on_threads(threads):
+        return work()

@@ -14,7 +14,8 @@ from soundfold.config.base import HIGHEST_RATE, LOWEST_RATE
 from soundfold.core.digests import sha256_of
 from soundfold.core.errors import InputError
 from soundfold.core.recordings import Recording
-from soundfold.core.streams import centred_windows
+from soundfold.core.streams import centred
+from soundfold.core.threads import in_parallel
 from soundfold.data.resolution import Band
 from soundfold.features.extractor import Extractor, Filters
 from soundfold.io.audio import resampled
@@ -110,7 +111,9 @@ class Encoder(Extractor):
         return self.prepared(np.fromfile(self.file, np.uint8))
 
     def extract(self, samples: Iterable[np.ndarray], filters: Filters) -> Iterator[np.ndarray]:
-        if not (loaded := _loaded(type(self), self.sha256, self.window, getattr(self, "output", ""))):
+        if not (
+            loaded := _loaded(type(self), self.sha256, self.window, getattr(self, "output", ""), self.hop, *filters)
+        ):
             loaded.append(self.network(filters))
         if 2 * self.top_hz < self.rate:
             samples = resampled(resampled(samples, self.rate, 2 * self.top_hz), 2 * self.top_hz, self.rate)
@@ -118,14 +121,13 @@ class Encoder(Extractor):
 
     def embeddings(self, samples: Iterable[np.ndarray], network: Function) -> Iterator[np.ndarray]:
         """Blocks of [frames, size]: a frame for each hop that holds a sample."""
-        block = []
-        for window, _ in centred_windows(samples, size=self.window, hop=self.hop):
-            block.append(network(window).reshape(-1, self.size).mean(axis=0))
-            if len(block) == WINDOWS_IN_A_BLOCK:
-                yield np.stack(block)
-                block = []
-        if block:
-            yield np.stack(block)
+        stretches = centred(samples, size=self.window, hop=self.hop, count=WINDOWS_IN_A_BLOCK)
+        return in_parallel(lambda each: self.embedded(each[0], network), stretches)
+
+    def embedded(self, stretch: np.ndarray, network: Function) -> np.ndarray:
+        """[frames, size], for the windows that a stretch of samples holds."""
+        windows = np.lib.stride_tricks.sliding_window_view(stretch, self.window)[:: self.hop]
+        return np.stack([network(each).reshape(-1, self.size).mean(axis=0) for each in windows])
 
     def heard_for(self, first: int, stop: int) -> tuple[int, int]:
         """The hops whose samples give these frames just as the whole file does."""

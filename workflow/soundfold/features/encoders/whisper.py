@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import model_validator
 
 from soundfold.config.base import Positive, Rate
-from soundfold.core.streams import centred_windows
+from soundfold.core.streams import centred
+from soundfold.core.threads import in_parallel
 from soundfold.features.encoders import Encoder, Published
 from soundfold.features.extractor import Filters
 from soundfold.io.graphs import Function, onnx_function
@@ -83,10 +84,14 @@ class Whisper(Encoder):
     def embeddings(self, samples: Iterable[np.ndarray], network: Function) -> Iterator[np.ndarray]:
         # Its frame j is centred on sample j * STEP, and ours half a step later.
         piece, context = self.window // self.hop * self.hop, CONTEXT_STEPS * STEP - STEP // 2
-        for window, heard in centred_windows(samples, size=piece + 2 * context, hop=piece):
+
+        def of_piece(part: tuple[np.ndarray, int]) -> np.ndarray:
+            window, heard = part
             steps = math.ceil(heard / self.hop) * self.hop // STEP
             own = network(window[: steps * STEP + 2 * context])[CONTEXT_STEPS : CONTEXT_STEPS + steps]
-            yield own.reshape(-1, self.hop // STEP, self.size).mean(axis=1)
+            return own.reshape(-1, self.hop // STEP, self.size).mean(axis=1)
+
+        return in_parallel(of_piece, centred(samples, size=piece + 2 * context, hop=piece, count=1))
 
 
 def _as_onnx(weights: dict[str, np.ndarray]) -> np.ndarray:

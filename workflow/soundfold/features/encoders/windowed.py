@@ -1,4 +1,4 @@
-"""Encoders whose files take a window of samples as it is: YAMNet, Perch, and any that a config describes."""
+"""Encoders whose files take a window of samples as it is: Perch, and any that a config describes."""
 
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
@@ -12,43 +12,8 @@ from soundfold.features.encoders import Encoder, Published
 from soundfold.features.extractor import Filters
 from soundfold.io.graphs import Function, TfliteGraph, is_tflite, onnx_function, tflite_function
 
-YAMNET_EMBEDDING = 115  # the tensor with the mean before the last layer
 PERCH_PEAK = 0.25
 MOST_VALUES = 2**14
-
-
-class Yamnet(Encoder):
-    """Everyday sound, learnt from AudioSet."""
-
-    type: Literal["yamnet"] = "yamnet"
-    sample_rate: Rate = 16000
-    hop_ms: Positive = 240
-
-    speed: ClassVar[float] = 300
-    published: ClassVar[Published] = Published(
-        "yamnet.tflite",
-        "10c95ea3eb9a7bb4cb8bddf6feb023250381008177ac162ce169694d05c317de",
-        4,
-        "Apache 2.0",
-        (
-            "https://tfhub.dev/google/lite-model/yamnet/classification/tflite/1?lite-format=tflite",
-            "thelou1s/yamnet/lite-model_yamnet_classification_tflite_1.tflite",
-        ),
-    )
-
-    @property
-    def size(self) -> int:
-        return 1024
-
-    @property
-    def window(self) -> int:
-        return 15_600
-
-    def prepared(self, model: np.ndarray) -> Filters:
-        return {"graph": TfliteGraph(model).cut(target=YAMNET_EMBEDDING)}
-
-    def network(self, filters: Filters) -> Function:
-        return tflite_function(filters["graph"], [self.window])
 
 
 class Perch(Encoder):
