@@ -94,19 +94,22 @@ class Crops:
         inside, rows[strange] = rows == wanted, self.quiet[rows[strange]]
         targets = np.where(inside[..., None], self.targets[rows], UNKNOWN).astype(np.float32)
 
-        raw = self.data.frames[rows] * self.data.normalizer.std + self.data.normalizer.mean
+        raw = self.data.frames.take(rows, axis=0)
+        raw *= self.data.normalizer.std
+        raw += self.data.normalizer.mean
         contrast = np.exp(self.rng.uniform(*STRANGE_CONTRAST, (strange.sum(), 1, 1)))
         raw[strange, :, :bands] += (contrast - 1) * (raw[strange, :, :bands] - raw[strange, :, bands:])
         shifts = self._spread(1, count) * np.where(strange, STRANGE_SHIFT * bands, settings.band_shift)
         sources, top = np.arange(bands) + shifts[:, None], bands - 1
         sources = np.where(strange[:, None], np.abs(top - np.abs(top - sources)), sources.clip(0, top))
-        shift = np.maximum(0, 1 - np.abs(np.arange(bands)[:, None] - sources[:, None, :])).astype(np.float32)
+        shift = np.maximum(0, 1 - np.abs(np.arange(bands)[:, None] - sources[:, None, :])).astype(np.float32, order="C")
         waves = np.cos(np.pi * np.outer(np.arange(1, EQUALISER_TERMS + 1), np.linspace(0, 1, bands))).astype(np.float32)
         gains_db = (
             self._spread(settings.gain_db, count, 1)
             + self._spread(settings.equaliser_db / 2, count, EQUALISER_TERMS) @ waves
         )
-        varied = raw.reshape(count, -1, bands) @ shift + NEPERS_IN_A_DB * gains_db[:, None, :]
+        varied = raw.reshape(count, -1, bands) @ shift
+        varied += NEPERS_IN_A_DB * gains_db[:, None, :]
         return varied.reshape(raw.shape), targets
 
     def _mixed(

@@ -1,11 +1,13 @@
 """The convolutional network's layers, and its training."""
 
+import contextlib
 from collections.abc import Sequence
 
 import numpy as np
 
 from soundfold.core.errors import InputError
 from soundfold.core.kinds import Kind
+from soundfold.core.machine import usable_cores
 from soundfold.core.progress import progress
 from soundfold.models.cnn import STRIDE, Cnn
 from soundfold.models.cnn.crops import Crops
@@ -24,12 +26,26 @@ TAG_FRAMES = 12  # averaged before a crop is pooled, so that a single frame cann
 FIRST_SHARPNESS, LAST_SHARPNESS, SHARPENING_SHARE = 0.1, 2.0, 0.6
 
 
+class FusedNormalization(keras.layers.BatchNormalization):
+    """It trains with TensorFlow's fused kernel, which takes half the time of Keras's many small ones."""
+
+    def call(self, inputs: tf.Tensor, training: bool = False, mask: None = None) -> tf.Tensor:
+        """Normalise the last axis."""
+        if not training:
+            return super().call(inputs, training=False)
+        images = inputs if inputs.ndim == 4 else tf.expand_dims(inputs, 2)
+        outputs, *moments = tf.compat.v1.nn.fused_batch_norm(images, self.gamma, self.beta, epsilon=self.epsilon)
+        for moving, moment in zip((self.moving_mean, self.moving_variance), moments, strict=True):
+            moving.assign_add((1 - self.momentum) * (moment - moving))
+        return tf.reshape(outputs, tf.shape(inputs))
+
+
 def build(settings: Cnn, bands: int, outputs: int, dilations: Sequence[int]) -> keras.Model:
     """From [frames, bands, 2] to logits of [frames, outputs]."""
     layers = keras.layers
 
     def normalised(values: keras.KerasTensor) -> keras.KerasTensor:
-        return layers.ReLU()(layers.BatchNormalization(momentum=0.95)(values))
+        return layers.ReLU()(FusedNormalization(momentum=0.95)(values))
 
     inputs = values = keras.Input((None, bands, 2))
     for index, strides in enumerate(STRIDES):
@@ -46,6 +62,9 @@ def build(settings: Cnn, bands: int, outputs: int, dilations: Sequence[int]) -> 
 
 def train_network(training: TrainingSet, settings: Cnn, kind: Kind, dilations: Sequence[int]) -> Weights:
     """Train a new network on random crops, and give it as an ONNX graph."""
+    # A layer's two gradients can be computed side by side, on a core that would be idle. The weights stay the same.
+    with contextlib.suppress(RuntimeError):  # TensorFlow has started already
+        tf.config.threading.set_inter_op_parallelism_threads(min(2, usable_cores()))
     keras.utils.set_random_seed(settings.seed)
     crops, steps = Crops(training, settings, kind), settings.steps_for(len(training.labelled))
     network = build(settings, crops.bands, outputs_for(training.targets.shape[1], kind), dilations)
