@@ -5,7 +5,8 @@ import statistics
 import sys
 from pathlib import Path
 
-from benchmarks.measure import SOUNDFOLD, Measurement, configure, measure, show, workflow
+from benchmarks.measure import SOUNDFOLD, Measurement, configure, generate, measure, show, workflow
+from soundfold.core.layout import FEATURES, STORE
 from soundfold.features.encoders.files import located
 from soundfold.features.types import PUBLISHED
 
@@ -31,11 +32,12 @@ def against(scratch: Path, script: Path, data: Path, preset: str, system: str, r
 def against_encoder(scratch: Path, script: Path, data: Path, name: str, runs: int) -> None:
     """Predicting on one core, with a head trained on generated audio. The script takes MODEL FOLDER HOP_SECONDS."""
     encoder = located(PUBLISHED[name], None, fetch=True)
-    measure([sys.executable, "-m", "benchmarks.corpus", "data", 12, 10, encoder.rate, 0], scratch)
+    generate(scratch, "data", 12, 10, encoder.rate, 0)
     configure(scratch, t={"kind": "events", "data": {"root": "data"}, "systems": [name]})
     measure(workflow(bundle := f"results/t/models/{name}"), scratch)
     ours, theirs = [], []
     for run in range(runs):
+        shutil.rmtree(scratch / STORE / FEATURES, ignore_errors=True)  # where it keeps the embeddings
         ours.append(measure([*SOUNDFOLD, "predict", bundle, data, "--out", f"found{run}", "--cores", 1], scratch))
         command = [sys.executable, script, encoder.file, data, encoder.clock.hop_seconds]
         theirs.append(measure(command, scratch, one_thread=True))

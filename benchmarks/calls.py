@@ -9,13 +9,14 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
 import soundfold
 from benchmarks import peers
-from benchmarks.inputs import AUDIO, EPOCHS, FRAMES, event_lists, frames, rng, signals
+from benchmarks.inputs import AUDIO, EPOCHS, FRAMES, encoder_and_signal, event_lists, frames, rng, signals
 from benchmarks.peers import Work
 from soundfold.config.decision import Decision, Tuning
 from soundfold.config.survey import LabelFormat
@@ -29,19 +30,22 @@ from soundfold.features.extractor import Extractor
 from soundfold.features.librosa_types import Chroma, ConstantQ, Pcen
 from soundfold.features.mel import LogMel, Mfcc
 from soundfold.features.speech import SpeechMfcc
+from soundfold.inference.calibration import calibrated
 from soundfold.inference.tuning import Scored, tune_events
 from soundfold.io.annotations import read_annotation
 from soundfold.metrics.measures import event_measures
 from soundfold.metrics.psds import SCENARIOS, Sweep, Track
 from soundfold.models.gmm import Gmm
+from soundfold.models.head import Head
 from soundfold.models.mlp import Mlp
 from soundfold.models.scores import ScoreLayout
+from soundfold.models.targets import UNKNOWN
 from soundfold.pipeline.experiments import load_config
 from soundfold.pipeline.project import Project
 from soundfold.survey.outcome import Detector
 from soundfold.survey.outputs import write_labels
 
-LEAST_SECONDS = 2
+LEAST_SECONDS = 1
 LABEL_FILES: dict[LabelFormat, str] = {"raven": "raven.txt", "audacity": "labels.txt", "textgrid": "a.TextGrid"}
 
 
@@ -53,6 +57,19 @@ def features(extractor: Extractor) -> Work:
     audio, filters = signals(), extractor.filters()
     reuse_freed_memory()
     return lambda: [list(extractor.extract([signal], filters)) for signal in audio]
+
+
+def embeddings(name: str) -> Work:
+    encoder, signal = encoder_and_signal(name)
+    filters = encoder.filters()
+    reuse_freed_memory()
+    return lambda: list(encoder.extract([signal], filters))
+
+
+def head_fit() -> Work:
+    data = frames(1024, FRAMES // 6)
+    data = data._replace(targets=np.pad(data.targets[2:-2], ((2, 2), (0, 0)), constant_values=UNKNOWN))
+    return lambda: Head().fit(data, data.emptied(), EVENTS)
 
 
 def mlp_epochs() -> Work:
@@ -68,11 +85,13 @@ def gmm_fit() -> Work:
     return lambda: Gmm(tolerance=0).fit(data, data, EVENTS)
 
 
-def tuning() -> Work:
+def tuning(*, calibrating: bool) -> Work:
     recordings = [whole(path.name, Audio("", "", 10, 44100), [Event(4, 6, "a")]) for path in AUDIO]
     inside = (np.abs(np.arange(500) - 250) < 50)[:, None]
     scale = ScoreLayout(("a",), EVENTS, False, Clock(50, 1))
     scored = [Scored(each, scale, 0.7 * rng.random((500, 1)) + 0.3 * inside) for each in recordings]
+    if calibrating:
+        return lambda: calibrated({"a": Decision()}, recordings, scored, scale, Scoring(), tuned=False)
     return lambda: tune_events(recordings, scored, scale, Decision(), Tuning(), Scoring())
 
 
@@ -100,7 +119,7 @@ def label_files(form: LabelFormat, *, reading: bool) -> Work:
 
 def predict(system: str) -> Work:
     model = soundfold.load(f"results/{system}/models/{system}")
-    return lambda: list(map(model.predict, AUDIO))
+    return lambda: list(map(model.predict, AUDIO[:: 1 if system in ("mlp", "gmm", "cnn") else 12]))
 
 
 # Each call, and the peer that does the same work.
@@ -112,9 +131,14 @@ CALLS: dict[str, tuple[Callable[[], Work], str | None]] = {
     "PCEN": (partial(features, Pcen()), None),
     "constant-Q": (partial(features, ConstantQ()), None),
     "chroma": (partial(features, Chroma()), None),
+    "yamnet": (partial(embeddings, "yamnet"), "yamnet's file"),
+    "whisper": (partial(embeddings, "whisper"), "transformers" if find_spec("transformers") else None),
+    "birdnet": (partial(embeddings, "birdnet"), "birdnet's file"),
+    "head fit": (head_fit, None),
     "mlp epochs": (mlp_epochs, "Keras fit"),
     "gmm fit": (gmm_fit, "scikit-learn"),
-    "tuning": (tuning, None),
+    "tuning": (partial(tuning, calibrating=False), None),
+    "calibration": (partial(tuning, calibrating=True), None),
     "metrics": (metrics, "sed_eval"),
     "bootstrap": (bootstrap, None),
     "PSDS": (psds, None),
@@ -125,13 +149,22 @@ CALLS: dict[str, tuple[Callable[[], Work], str | None]] = {
     },
     **{
         f"predict with {system}": (partial(predict, system), None)
-        for system in ("mlp", "gmm", "cnn", "yamnet", "whisper")
+        for system in ("mlp", "gmm", "cnn", "yamnet", "whisper", "birdnet", "auto")
     },
+    "a threshold, activity, survey.html": (
+        lambda: partial(soundfold.predict, "results/cnn/models/cnn", "new", "cnn"),
+        None,
+    ),
+    "a second search": (lambda: partial(soundfold.search, "examples", "new", "hits"), None),
+    "review.html": (lambda: partial(soundfold.review, "hits", count=len(AUDIO) // 4), None),
 }
 PEERS: dict[str, Callable[[], Work]] = {
     "librosa": partial(peers.librosa_features, cepstral=False),
     "librosa MFCC": partial(peers.librosa_features, cepstral=True),
     "python_speech_features": peers.speech_features,
+    "yamnet's file": partial(peers.model_file, "yamnet"),
+    "birdnet's file": partial(peers.model_file, "birdnet"),
+    "transformers": peers.transformers_whisper,
     "Keras fit": peers.keras_fit,
     "scikit-learn": peers.scikit_learn_fit,
     "sed_eval": peers.sed_eval_metrics,

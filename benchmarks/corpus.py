@@ -1,12 +1,14 @@
 """Generated input for the benchmarks: noise with faint tones. Half the files are for training."""
 
 import argparse
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from soundfold.io.tables import write_table
+from soundfold.io.audio import read_span, sample_rate
+from soundfold.io.tables import read_own_table, write_table
 
 
 def generate(folder: Path, files: int, seconds: float, rate: int, seed: int, classes: int, every: float) -> list[str]:
@@ -40,6 +42,17 @@ def write_score_tables(folder: Path, names: list[str], seconds: float, seed: int
         write_table((folder / name).with_suffix(".tsv"), header, rows.tolist())
 
 
+def write_examples(folder: Path, corpus: Path) -> None:
+    """The first five events of each class, as clips."""
+    counts = Counter[str]()
+    for name, onset, offset, label in read_own_table(corpus / "events.tsv"):
+        counts[label] += 1
+        if counts[label] <= 5:
+            (folder / label).mkdir(parents=True, exist_ok=True)
+            samples = read_span(corpus / name, float(onset), float(offset), rate=(rate := sample_rate(corpus / name)))
+            soundfile.write(folder / label / f"{counts[label]}.wav", samples, rate)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for argument, kind in (("folder", Path), ("files", int), ("seconds", float), ("rate", int), ("seed", int)):
@@ -47,7 +60,10 @@ if __name__ == "__main__":
     parser.add_argument("--classes", type=int, default=3)
     parser.add_argument("--every", type=float, default=10, help="seconds between tones")
     parser.add_argument("--score-tables", type=Path, help="a folder for random scores")
+    parser.add_argument("--examples", type=Path, help="a folder for clips of each class")
     given = parser.parse_args()
     written = generate(given.folder, given.files, given.seconds, given.rate, given.seed, given.classes, given.every)
+    if given.examples:
+        write_examples(given.examples, given.folder)
     if given.score_tables:
         write_score_tables(given.score_tables, written, given.seconds, given.seed, given.classes)

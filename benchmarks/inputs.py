@@ -6,6 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from soundfold.core.recordings import Event
+from soundfold.features.encoders import Encoder
+from soundfold.features.encoders.files import located
+from soundfold.features.types import PUBLISHED
 from soundfold.io.annotations import read_annotation
 from soundfold.io.audio import read_whole
 from soundfold.models.normalizer import Normalizer
@@ -17,15 +20,21 @@ Lists = list[list[Event]]
 rng = np.random.default_rng()
 
 
-def signals() -> list[np.ndarray]:
-    return [read_whole(path, rate=44100) for path in AUDIO]
+def signals(rate: int = 44100) -> list[np.ndarray]:
+    return [read_whole(path, rate=rate) for path in AUDIO]
 
 
-def frames(size: int) -> TrainingSet:
-    targets = (rng.random((FRAMES, 1)) < 0.1).astype(np.int8)
-    values = (rng.normal(size=(FRAMES, size)) + targets).astype(np.float32)
+def encoder_and_signal(name: str) -> tuple[Encoder, np.ndarray]:
+    """A quarter of the audio, end to end."""
+    encoder = located(PUBLISHED[name], None, fetch=True)
+    return encoder, np.concatenate(signals(encoder.rate)[::4])
+
+
+def frames(size: int, count: int = FRAMES) -> TrainingSet:
+    targets = (rng.random((count, 1)) < 0.1).astype(np.int8)
+    values = (rng.normal(size=(count, size)) + targets).astype(np.float32)
     normalizer = Normalizer(np.zeros(size, np.float32), np.ones(size, np.float32))
-    return TrainingSet(values, targets, np.array([[0, FRAMES]]), np.zeros(1, int), normalizer)
+    return TrainingSet(values, targets, np.array([[0, count]]), np.zeros(1, int), normalizer)
 
 
 def event_lists() -> tuple[Lists, Lists, list[str]]:

@@ -47,6 +47,12 @@ def measure(command: Sequence[object], folder: Path, *, one_thread: bool = False
     return Measurement(seconds, ended[2].ru_maxrss / 1024, total / 2**20, text)
 
 
+def generate(folder: Path, *arguments: object) -> None:
+    """Those of benchmarks.corpus."""
+    folder.mkdir(parents=True, exist_ok=True)
+    measure([sys.executable, "-m", "benchmarks.corpus", *arguments], folder)
+
+
 def configure(folder: Path, **tasks: object) -> None:
     (folder / "config.yaml").write_text(json.dumps({"tasks": tasks}))
 

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.inputs import EPOCHS, event_lists, frames, signals
+from benchmarks.inputs import EPOCHS, encoder_and_signal, event_lists, frames, signals
+from soundfold.core.streams import centred
+from soundfold.io.graphs import tflite_function
 
 Work = Callable[[], object]
 
@@ -31,6 +33,29 @@ def speech_features() -> Work:
 
     audio = signals()
     return lambda: [python_speech_features.mfcc(signal, 44100, 0.1, 0.04, nfft=8192) for signal in audio]
+
+
+def model_file(name: str) -> Work:
+    """An encoder's whole file in LiteRT, window by window."""
+    encoder, signal = encoder_and_signal(name)
+    network = tflite_function(np.fromfile(str(encoder.file), np.uint8), [encoder.window])
+    return lambda: [network(each) for each, _ in centred([signal], size=encoder.window, hop=encoder.hop, count=1)]
+
+
+def transformers_whisper() -> Work:
+    import torch
+    from transformers import WhisperFeatureExtractor, WhisperModel
+
+    torch.set_num_threads(1)
+    network, levels = WhisperModel.from_pretrained("openai/whisper-tiny").encoder.eval(), WhisperFeatureExtractor()
+    encoder, signal = encoder_and_signal("whisper")
+    pieces = np.split(signal, range(levels.n_samples, len(signal), levels.n_samples))
+
+    def embed(piece: np.ndarray) -> object:
+        with torch.inference_mode():
+            return network(levels(piece, sampling_rate=encoder.rate, return_tensors="pt").input_features)
+
+    return lambda: list(map(embed, pieces))
 
 
 def keras_fit() -> Work:

@@ -1,7 +1,6 @@
 """Large inputs: python -m benchmarks.scale CASE... Each needs up to 15 GB of scratch space."""
 
 import json
-import os
 import random
 import shutil
 import sys
@@ -11,9 +10,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import SOUNDFOLD, configure, measure, show, workflow
+from benchmarks.measure import SOUNDFOLD, configure, generate, measure, show, workflow
 from soundfold.core.layout import STORE, usage_file
 from soundfold.io.tables import read_own_table, write_table
+from soundfold.io.verdicts import COLUMNS
 
 TARGET = "results/t/metrics.tsv"
 CHEAP = {"features": {"sample_rate": 4000}, "model": {"components": 1, "iterations": 1}}
@@ -22,9 +22,7 @@ CHEAP = {"features": {"sample_rate": 4000}, "model": {"components": 1, "iteratio
 def prepare(
     folder: Path, files: int, seconds: float, rate: int, classes: int = 3, every: float = 10, **task: object
 ) -> Path:
-    folder.mkdir()
-    corpus = ["data", files, seconds, rate, random.randrange(2**31), "--classes", classes, "--every", every]
-    measure([sys.executable, "-m", "benchmarks.corpus", *corpus], folder)
+    generate(folder, "data", files, seconds, rate, random.randrange(2**31), "--classes", classes, "--every", every)
     configure(folder, t={"preset": "task3", "data": {"root": "data"}} | task)
     return folder
 
@@ -95,14 +93,6 @@ def many_events(scratch: Path) -> None:
     show_stages(folder)
 
 
-def many_classes(scratch: Path) -> None:
-    folder = prepare(scratch / "classes", 10_000, 1, 4000, 100, systems=["gmm"], settings={"gmm": CHEAP})
-    step("100 classes, 10,000 files: metrics", workflow(TARGET), folder)
-    step("100 classes, 10,000 files: report", workflow("results/t/report.html"), folder)
-    show("  size of the page, MB", (folder / "results/t/report.html").stat().st_size / 1e6)
-    show_stages(folder)
-
-
 def many_tags(scratch: Path) -> None:
     folder = prepare(scratch / "tags", 50_000, 0.2, 4000)
     configure(folder, t={"kind": "tags", "data": {"root": "data"}})
@@ -140,40 +130,48 @@ def long_training(scratch: Path) -> None:
 
 
 def long_prediction(scratch: Path) -> None:
-    settings = {"mlp": {"model": {"epochs": 30}}, "cnn": {"model": {"steps": 100}}}
-    for rate, systems in ((44100, ("mlp", "cnn")), (2000, ("mlp",))):
-        folder = prepare(
-            scratch / str(rate),
-            12,
-            10,
-            rate,
-            systems=systems,
-            settings=settings | {"all": {"features": {"sample_rate": rate}}},
-        )
-        measure(workflow(*(f"results/t/folds/test/{system}/model" for system in systems)), folder)
-        audio = prepare(folder / "long", 1, 36_000, rate) / "data"
-        for system in systems:
-            predict = [*SOUNDFOLD, "predict", f"results/t/folds/test/{system}/model"]
-            step(f"{system}: one file of 10 s at {rate} Hz", [*predict, "data/0/0.wav", "--out", f"{system}0"], folder)
-            seconds = step(
-                f"{system}: one file of 10 hours at {rate} Hz", [*predict, audio, "--out", f"{system}1"], folder
+    """With a fold's model of `auto`, as the final one leaves out the members that generated audio has no need of."""
+    systems, settings = (
+        ("mlp", "cnn", "yamnet", "auto"),
+        {"mlp": {"model": {"epochs": 30}}, "cnn": {"model": {"steps": 100}}},
+    )
+    folder = prepare(scratch / "models", 12, 10, 44100, systems=systems, settings=settings)
+    generate(folder, "long", 1, 36_000, 44100, random.randrange(2**31))
+    for system in systems:
+        measure(workflow(bundle := f"results/t/folds/test/{system}/model"), folder)
+        predict = [*SOUNDFOLD, "predict", bundle]
+        step(f"{system}: one file of 10 s", [*predict, "data/0/0.wav", "--out", f"{system}0"], folder)
+        one, two = (
+            step(
+                f"  of 10 hours on {cores} core(s)",
+                [*predict, "long", "--out", f"{system}{cores}", "--cores", cores],
+                folder,
             )
-            show("  times real time, on one core", round(36_000 / seconds))
-    for index in range(1, 20):
-        os.link(audio / "0/0.wav", audio / f"0/{index}.wav")
-    step(f"{system}: 200 hours at {rate} Hz", [*predict, audio, "--out", "all"], folder)
-    step("  another threshold", [*predict, audio, "--out", "all", "--threshold", 0.9], folder)
+            for cores in (1, 2)
+        )
+        show("  times as fast on 2", one / two)
 
 
-def long_auto(scratch: Path) -> None:
-    """A fold's model, as the final one leaves out the members that generated audio has no need of."""
-    folder = prepare(scratch / "auto", 12, 10, 44100, systems=["auto"], settings={"cnn": {"model": {"steps": 300}}})
-    measure(workflow(bundle := "results/t/folds/test/auto/model"), folder)
-    members = ", ".join(json.loads((folder / bundle / "model.json").read_bytes())["members"])
-    audio = prepare(folder / "long", 1, 36_000, 44100) / "data"
-    step(f"{members}: 10 s", [*SOUNDFOLD, "predict", bundle, "data/0/0.wav", "--out", "short"], folder)
-    seconds = step(f"{members}: 10 hours", [*SOUNDFOLD, "predict", bundle, audio, "--out", "found"], folder)
-    show("  times real time, on one core", round(36_000 / seconds))
+def new_verdicts(scratch: Path) -> None:
+    """A birdnet system on 20 hours. Its first run analyses them; after 100 more verdicts they are scored again."""
+    generate(scratch, "data", 120, 600, 16000, seed := random.randrange(2**31), "--classes", 8)
+    generate(scratch, "other", 80, 10, 16000, seed + 1, "--classes", 8, "--examples", "examples")
+    data = {"root": "data", "ignore": ["*.tsv"], "examples": "examples", "verdicts": "heard"}
+    configure(scratch, t={"kind": "events", "data": data, "systems": ["birdnet"], "predict": {"root": "data"}})
+    events, seconds = random.sample(list(read_own_table(scratch / "data/events.tsv")), 200), []
+    for number in (1, 2):
+        # Every other one asks about the wrong class.
+        rows = [
+            (file, onset, offset, f"tone{(int(label[4:]) + index % 2) % 8}", ("yes", "no")[index % 2])
+            for index, (file, onset, offset, label) in enumerate(events[100 * number - 100 : 100 * number])
+        ]
+        write_table(scratch / f"heard/verdicts.round{number}.tsv", COLUMNS, rows)
+        if number == 1:
+            step("round 1: train", workflow("results/t/models/birdnet"), scratch)
+        title = "the first analysis" if number == 1 else "round 2: train, and score again"
+        seconds.append(step(title, workflow("results/t/detections/birdnet"), scratch))
+    show("  as a share of the first", f"{seconds[1] / seconds[0]:.3f}")
+    show_stages(scratch)
 
 
 def task1_size(scratch: Path) -> None:
@@ -188,7 +186,7 @@ def task1_size(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    many, long = (many_files, many_events, many_classes, many_tags), (long_training, long_prediction, long_auto)
+    many, long = (many_files, many_events, many_tags), (long_training, long_prediction, new_verdicts)
     cases = {case.__name__: case for case in (demo, *many, *long, task1_size)}
     if not sys.argv[1:] or not cases.keys() >= set(sys.argv[1:]):
         sys.exit(f"{__doc__}\nCases: {', '.join(cases)}")

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 Span = tuple[float, float]
 
@@ -41,6 +42,12 @@ def without(spans: Iterable[Span], holes: Iterable[Span]) -> tuple[Span, ...]:
 def length(spans: Iterable[Span]) -> float:
     """In seconds, of spans that do not overlap."""
     return sum(stop - start for start, stop in spans)
+
+
+def equal_parts(spans: Sequence[Span], count: int) -> list[tuple[Span, ...]]:
+    """`spans` in so many parts that take the same time."""
+    cuts = [0.0, *(time_at_share(spans, part / count) for part in range(1, count)), float("inf")]
+    return [intersection([part], spans) for part in pairwise(cuts)]
 
 
 def time_at_share(spans: Sequence[Span], share: float) -> float:

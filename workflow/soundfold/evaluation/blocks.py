@@ -1,12 +1,10 @@
 """Blocks of time, to resample where there are too few groups."""
 
-import itertools
-import math
 from collections.abc import Sequence
 
 from soundfold.core.kinds import Kind
 from soundfold.core.recordings import Recording
-from soundfold.core.spans import intersection, length, time_at_share
+from soundfold.core.spans import equal_parts, length
 from soundfold.metrics.bootstrap import FEWEST_GROUPS
 
 SHORTEST_SECONDS = 20  # shorter blocks would share their bouts and backgrounds
@@ -22,8 +20,5 @@ def time_blocks(kind: Kind, tested: Sequence[Recording]) -> list[tuple[int, Reco
     seconds, blocks = max(SHORTEST_SECONDS, total / USUAL_COUNT), []
     for row, each in timed:
         count = max(1, int(length(each.reviewed) / seconds))
-        cuts = [0.0, *(time_at_share(each.reviewed, part / count) for part in range(1, count)), math.inf]
-        blocks += [
-            (row, each._replace(reviewed=intersection([span], each.reviewed))) for span in itertools.pairwise(cuts)
-        ]
+        blocks += [(row, each._replace(reviewed=part)) for part in equal_parts(each.reviewed, count)]
     return blocks if len(blocks) >= FEWEST_GROUPS and any(each.events for _, each in blocks) else []

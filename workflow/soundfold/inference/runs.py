@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import scipy
 from soundfold.config.decision import Decision
 from soundfold.core.clock import SLACK, Clock
 from soundfold.core.streams import locally
+from soundfold.core.turns import piled
 from soundfold.models.scores import ScoreLayout
 
 
@@ -41,34 +43,39 @@ def class_runs(
 ) -> list[list[tuple[float, float, Run]]]:
     """Each class's runs of active frames, with their onsets and offsets."""
     clock = layout.clock
-    reach = max(frames_summed(rule, clock) + _width(rule.median_seconds, clock) for rule in rules)
+    groups = piled(
+        range(len(rules)), lambda column: _widths(rules[column].sum_seconds, rules[column].median_seconds, clock)
+    )
+    reach = max(map(sum, groups))
+    thresholds = np.array([math.nan if rule.threshold is None else rule.threshold for rule in rules])
 
     def marked(scores: np.ndarray) -> np.ndarray:
         """[frames, classes, 2]: the probability where a class is active, else NaN; and the mean score."""
         if layout.kind.exclusive:
             active, means = _winners(scores, layout, rules[0]), scores
         else:
-            columns = [_events_on(column, layout, rule) for column, rule in zip(scores.T, rules, strict=True)]
-            active, means = (np.stack(part, axis=1) for part in zip(*columns, strict=True))
+            active, means = np.empty(scores.shape, bool), np.empty(scores.shape)
+            for (summed, median), own in groups.items():
+                active[:, own], means[:, own] = _events_on(scores[:, own], layout, thresholds[own], summed, median)
         return np.stack([np.where(active, layout.probabilities(scores), np.nan), means], axis=2)
 
     runs, count = _runs(locally(blocks, marked, reach=reach), len(layout.classes))
     return [
         [
             (clock.time(run.start) if run.start else 0.0, clock.time(run.stop) if run.stop < count else math.inf, run)
-            for run in _tidied(own, rule, clock)
+            for run in (_tidied(own, rule, clock) if own else ())
         ]
         for rule, own in zip(rules, runs, strict=True)
     ]
 
 
-def _events_on(scores: np.ndarray, layout: ScoreLayout, rule: Decision) -> tuple[np.ndarray, np.ndarray]:
-    """Where one class's summed score passes the threshold in most of the median's window; and its mean score."""
-    frames = frames_summed(rule, layout.clock)
+def _events_on(
+    scores: np.ndarray, layout: ScoreLayout, thresholds: np.ndarray, frames: int, median: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where the sum over `frames` passes each class's threshold in most of the median's window; and the mean score."""
     summed, even_odds = sliding_sum(scores, frames), 0 if layout.log else 0.5 * frames
-    active = summed > (even_odds if rule.threshold is None else rule.threshold)
-    width = _width(rule.median_seconds, layout.clock) | 1
-    return active if width == 1 else sliding_sum(active, width) > width // 2, summed / frames
+    active = summed > np.where(np.isnan(thresholds), even_odds, thresholds).astype(summed.dtype)
+    return active if median == 1 else sliding_sum(active, median) > median // 2, summed / frames
 
 
 def smoothed(scores: np.ndarray, layout: ScoreLayout, rule: Decision) -> np.ndarray:
@@ -87,6 +94,11 @@ def sliding_sum(values: np.ndarray, width: int) -> np.ndarray:
         return values
     sums = width * scipy.ndimage.uniform_filter1d(values.astype(np.float64), width, axis=0, mode="constant")
     return sums.round() if values.dtype == bool else sums
+
+
+@lru_cache(4096)
+def _widths(sum_seconds: float, median_seconds: float, clock: Clock) -> tuple[int, int]:
+    return _width(sum_seconds, clock), _width(median_seconds, clock) | 1
 
 
 def _width(seconds: float, clock: Clock) -> int:

@@ -92,3 +92,10 @@ def detection_ratios(counts: Counts, *, average: str = "pooled") -> dict[str, np
     ratios = {name: values[:, 0] for name, values in class_ratios(pooled).items()}
     errors = pooled.references + pooled.detections - 2 * pooled.hits - pooled.other
     return ratios | {"error_rate": ratio(errors, pooled.references)[:, 0]}
+
+
+def ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All the numbers in these ranges, and for each the index of its range."""
+    sizes = (stops - starts).clip(0)
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return np.arange(len(owners)) + np.repeat(starts - np.cumsum(sizes) + sizes, sizes), owners

@@ -4,7 +4,7 @@ import numpy as np
 
 from soundfold.config.task import Scoring
 from soundfold.core.errors import InputError
-from soundfold.metrics.counts import SLACK, Counts, EventList
+from soundfold.metrics.counts import SLACK, Counts, EventList, ranges
 
 MOST_PAIRS = 50_000_000
 
@@ -39,13 +39,13 @@ def overlapping_pairs(reference: EventList, estimate: EventList) -> tuple[np.nda
     # A point overlaps what it lies in, and an event does not overlap what only touches it.
     first = _detections_before(ends, tracks, reference.onset + SLACK)
     stop = _detections_before(starts, tracks, np.maximum(reference.offset - SLACK, reference.onset + SLACK))
-    return _ranges(np.lexsort((estimate.onset, own)), first, np.maximum(0, stop - first))
+    return _pairs(np.lexsort((estimate.onset, own)), first, stop)
 
 
-def _ranges(order: np.ndarray, first: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each reference with `sizes` detections in `order`, from its `first` on."""
-    references = np.repeat(np.arange(len(sizes)), sizes)
-    return references, order[np.arange(len(references)) + np.repeat(first - np.cumsum(sizes) + sizes, sizes)]
+def _pairs(order: np.ndarray, first: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each reference with the detections in `order` from its `first` up to its `stop`."""
+    places, references = ranges(first, stop)
+    return references, order[places]
 
 
 def _timely_pairs(reference: EventList, estimate: EventList, scoring: Scoring) -> tuple[np.ndarray, np.ndarray]:
@@ -55,7 +55,7 @@ def _timely_pairs(reference: EventList, estimate: EventList, scoring: Scoring) -
     sizes = _detections_before(estimate, reference.file, reference.onset + collar + SLACK) - first
     if sizes.sum() > MOST_PAIRS:
         raise InputError(f"Over {MOST_PAIRS:,} pairs of events lie within the collar of {collar:g} s. Narrow it.")
-    references, estimates = _ranges(order, first, sizes)
+    references, estimates = _pairs(order, first, first + sizes)
     if scoring.offsets:
         allowed = np.maximum(collar, scoring.offset_share * (reference.offset - reference.onset))[references]
         near = np.abs(reference.offset[references] - estimate.offset[estimates]) <= allowed + SLACK

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from soundfold.metrics.counts import ranges
+
 SLACK = 5e-7  # seconds; sed_scores_eval compares lengths at six decimals
-FRAMES_AT_ONCE = 2**15
+FRAMES_AT_ONCE, PAIRS_AT_ONCE = 2**15, 2**20
 
 
 class Scenario(NamedTuple):
@@ -41,7 +43,7 @@ class Sweep:
     def __init__(self, tracks: Sequence[Track], label: int) -> None:
         self.label = label
         starts = np.cumsum([0, *(track.edges[-1] - track.edges[0] for track in tracks)])
-        self.hours = starts[-1] / 3600
+        self.hours, self.starts = starts[-1] / 3600, starts
         shifts = [start - track.edges[0] for start, track in zip(starts, tracks, strict=False)]
         # A frame of no length that is below every threshold parts the tracks.
         scores = np.concatenate([np.append(track.scores, np.float32(-np.inf)) for track in tracks])
@@ -57,21 +59,21 @@ class Sweep:
                 for track, shift in zip(tracks, shifts, strict=True)
             ]
         )
-        events = events[events[:, 1] > events[:, 0]]
-        self.events = events[np.argsort(events[:, 0], kind="stable")]
+        # Each class's events lie on a time line of their own, one after another, so that one call serves them all.
+        events, self.period = events[events[:, 1] > events[:, 0]], starts[-1] + 1
+        events[:, :2] += self.period * events[:, 2:]
+        self.events = _joined(events[np.argsort(events[:, 0], kind="stable")])
 
     def curve(self, scenario: Scenario) -> Curve | None:
         """None for a class without events."""
-        own = self._events_of(self.label)
+        own = self.events[self.events[:, 2] == self.label, :2] - self.period * self.label
         if not len(own):
             return None
         lengths = self.offset - self.onset
         true = _overlap(own, self.onset, self.offset) >= scenario.detection_share * lengths - SLACK
         cost = ~true / self.hours
-        others = [self._events_of(label) for label in np.unique(self.events[:, 2]) if label != self.label]
-        for other in others if scenario.cross_cost else ():
-            crossing = ~true & (_overlap(other, self.onset, self.offset) >= scenario.cross_share * lengths - SLACK)
-            cost[crossing] += scenario.cross_cost / len(others) / (np.sum(other[:, 1] - other[:, 0]) / 3600)
+        if scenario.cross_cost:
+            cost[~true] += scenario.cross_cost * self._cross_rates(np.flatnonzero(~true), scenario.cross_share)
 
         def falling(levels: np.ndarray, steps: np.ndarray) -> np.ndarray:
             """The sum of the steps so far, as the threshold falls past each level but 0."""
@@ -86,20 +88,26 @@ class Sweep:
             np.maximum.accumulate(np.append(0, recall[usable][order])),
         )
 
-    def _events_of(self, label: float) -> np.ndarray:
-        """With overlapping events joined, as the score is defined only for those that are apart."""
-        own = self.events[self.events[:, 2] == label]
-        reached = np.maximum.accumulate(own[:, 1])
-        firsts = np.flatnonzero(own[:, 0] >= np.append(-np.inf, reached[:-1]) - SLACK)
-        return np.stack([own[firsts, 0], reached[np.append(firsts[1:], len(own))[: len(firsts)] - 1]], axis=1)
+    def _cross_rates(self, runs: np.ndarray, share: float) -> np.ndarray:
+        """What each run adds to the mean rate of cross-triggers. It meets only the classes that its track holds."""
+        others, rates = self.events[self.events[:, 2] != self.label], np.zeros(len(runs))
+        labels, times = others[:, 2].astype(np.intp), others[:, :2] - self.period * others[:, 2:]
+        hours, onset, offset = np.bincount(labels, np.diff(times)[:, 0]) / 3600, self.onset[runs], self.offset[runs]
+        tracks = np.searchsorted(self.starts, times.mean(axis=1), "right") - 1
+        held, tracks = np.divmod(np.unique(labels * len(self.starts) + tracks), len(self.starts))
+        bounds = np.searchsorted(onset, np.append(self.starts, np.inf) - SLACK)
+        batches = np.cumsum(bounds[tracks + 1] - bounds[tracks]) // PAIRS_AT_ONCE
+        for some in np.split(np.arange(len(tracks)), np.flatnonzero(np.diff(batches)) + 1) if len(others) else ():
+            run, owner = ranges(bounds[tracks[some]], bounds[tracks[some] + 1])
+            label = held[some][owner]
+            inside = _overlap(others[:, :2], onset[run] + self.period * label, offset[run] + self.period * label)
+            rates += np.bincount(run, (inside >= share * (offset - onset)[run] - SLACK) / hours[label], len(runs))
+        return rates / max(1, int(np.count_nonzero(hours)))
 
     def _hit_steps(self, events: np.ndarray, true: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
         """The levels at which an event comes to be covered (+1) or stops being so (-1), as the threshold falls."""
         onset, offset, top, bottom = (values[true] for values in (self.onset, self.offset, self.top, self.bottom))
-        first = np.searchsorted(events[:, 1], onset, "right")
-        sizes = (np.searchsorted(events[:, 0], offset) - first).clip(0)
-        run = np.repeat(np.arange(len(sizes)), sizes)
-        event = np.arange(len(run)) + np.repeat(first - np.cumsum(sizes) + sizes, sizes)
+        event, run = ranges(np.searchsorted(events[:, 1], onset, "right"), np.searchsorted(events[:, 0], offset))
         covered = np.minimum(offset[run], events[event, 1]) - np.maximum(onset[run], events[event, 0])
         event, levels, changes = np.tile(event, 2), np.append(top[run], bottom[run]), np.append(covered, -covered)
         order = np.argsort(event * self.levels - levels, kind="stable")
@@ -117,6 +125,14 @@ def psds(curves: Sequence[Curve | None], scenario: Scenario) -> float:
     recalls = np.stack([curve.recall[np.searchsorted(curve.false_per_hour, rates, "right") - 1] for curve in present])
     effective = (recalls.mean(axis=0) - scenario.spread_cost * recalls.std(axis=0)).clip(0)
     return float(effective @ np.diff(rates, append=scenario.most_false_per_hour) / scenario.most_false_per_hour)
+
+
+def _joined(events: np.ndarray) -> np.ndarray:
+    """Sorted events with those that overlap as one, as the score is defined only for those that are apart."""
+    reached = np.maximum.accumulate(events[:, 1])
+    firsts = np.flatnonzero(events[:, 0] >= np.append(-np.inf, reached[:-1]) - SLACK)
+    lasts = np.append(firsts[1:], len(events))[: len(firsts)] - 1
+    return np.column_stack([events[firsts, 0], reached[lasts], events[firsts, 2]])
 
 
 def _overlap(events: np.ndarray, onset: np.ndarray, offset: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from soundfold.models.scorer import Scorer
 from soundfold.models.targets import SOMEWHERE, UNKNOWN
 from soundfold.models.training_set import TrainingSet
 
-EPOCHS_ON_TAGS = 20  # in more, a network learns each tagged file's background by heart
+EPOCHS_ON_TAGS = 20  # the first model only has to place the tags
 
 
 class Weights(NamedTuple):

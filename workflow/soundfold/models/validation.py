@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from soundfold.core.digests import digest
 from soundfold.core.recordings import EXAMPLE, Recording, foremost, reviewed_events
-from soundfold.core.spans import Span, intersection, length, time_at_share, union, without
+from soundfold.core.spans import Span, equal_parts, length, union, without
 
 GAP_SECONDS = 1.0
 SHORT_BLOCK_SECONDS = 2.0  # shorter ones would leave only fragments on both sides
@@ -120,7 +120,5 @@ def _add(totals: dict[str, float], seconds: dict[str, float]) -> None:
 
 def _blocks(index: int, recording: Recording, seconds: float) -> Iterator[Unit]:
     count = math.ceil(length(recording.reviewed) / seconds)
-    cuts = [0.0, *(time_at_share(recording.reviewed, part / count) for part in range(1, count)), math.inf]
-    for number, block in enumerate(zip(cuts, cuts[1:], strict=False)):
-        part = recording._replace(reviewed=intersection([block], recording.reviewed))
-        yield _unit(f"{recording.audio.digest} {number}", index, part)
+    for number, part in enumerate(equal_parts(recording.reviewed, count)):
+        yield _unit(f"{recording.audio.digest} {number}", index, recording._replace(reviewed=part))
