@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 import soundfold
-from builders import CHECKOUT, make, read_rows, sound, stored_project_audio, write_audio
+from builders import CHECKOUT, example_survey, make, read_rows, sound, stored_project_audio, write_audio
 from soundfold.pipeline.experiments import load_config
 from soundfold.pipeline.project import Project
 from soundfold.survey.batch import predict_files
+from soundfold.survey.pool import answers_in, read_pool
 
 STORED = CHECKOUT / "tests/stored/0.1.0"
 
@@ -30,8 +31,8 @@ def test_a_stored_config_gives_the_systems_that_it_did():
     assert len(task.systems) == 4
     for name, system in task.systems.items():
         stored = soundfold.load(STORED / name).manifest.system
-        # The default of `passes` has changed, and has no effect beside `steps`.
-        assert dict(system.model) | {"passes": 0} == dict(stored.model) | {"passes": 0}
+        idle = {"passes": 0, "step_range": 0}  # their defaults have changed, and have no effect beside `steps`
+        assert dict(system.model) | idle == dict(stored.model) | idle
         assert system.decision == stored.decision
 
 
@@ -93,6 +94,21 @@ def test_a_bundle_of_tags_and_a_predict_folder_of_format_3(tmp_path):
     for threshold, rows in ((1, []), (None, before)):
         soundfold.predict(tmp_path / "gmm", other, tmp_path / "found", threshold=threshold)
         assert read_rows(tmp_path / "found/detections.tsv") == rows
+
+
+def test_a_search_verdicts_a_bundle_and_a_predict_folder_of_format_4(tmp_path):
+    """The recordings have moved since."""
+    shutil.copytree(STORED.with_name("format-4"), tmp_path, dirs_exist_ok=True)
+    example_survey(tmp_path, sites="AB", days=(12,))
+    found, hits = tmp_path / "found", read_pool(tmp_path / "hits")
+    assert hits.about.searched and sum(len(each.found) for each in hits.sources.values()) == 6
+    assert len(answers_in([tmp_path / "hits"])) == 8
+    precision, before = (found / "precision.tsv").read_text(), read_rows(found / "detections.tsv")
+    soundfold.predict(tmp_path / "tiny", tmp_path / "survey", found)
+    assert (found / "precision.tsv").read_text() == precision
+    for now, then in zip(read_rows(found / "detections.tsv"), before, strict=True):
+        assert float(now.pop("confidence")) == pytest.approx(float(then.pop("confidence")), abs=1e-3)
+        assert now == then
 
 
 def test_a_stored_ensemble_with_its_encoder_detects_what_it_did():

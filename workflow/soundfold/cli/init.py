@@ -38,7 +38,9 @@ ENSEMBLE = "auto"
 PICKED, VERDICTS_FOLDER = {"examples", "verdicts"}, "verdicts"
 
 
-def write_config(folder: Path, *, preset: str | None, name: str | None, encoder: str | None, data: Layer) -> None:
+def write_config(
+    folder: Path, *, preset: str | None, name: str | None, data: Layer, encoder: str | None = None
+) -> None:
     """Write a config.yaml that suits the recordings in `folder`, with these settings under `data`. None is replaced."""
     root = Path(os.path.abspath(folder))
     if existing := local_config():

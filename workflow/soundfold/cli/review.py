@@ -45,8 +45,6 @@ def review_task(
             f"{out}: files there count as corrected. Choose another --out, and move them over when they are."
         )
     root, system = task.predict.root if task.predict else data.root, system or next(iter(task.systems))
-    if any(out.resolve().is_relative_to(each.resolve()) for each in (data.root, root)):
-        raise InputError(f"{out}: lies among the recordings. Choose another --out.")
     bundle, audio = _current_bundle(project, name, system), find_audio([root])
     outcomes: Mapping[str, str | Path] = project.plan(name).outcomes(audio, system) if task.predict else {}
     if not outcomes or not all(map(os.path.exists, outcomes.values())):

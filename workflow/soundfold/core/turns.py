@@ -1,17 +1,26 @@
 """Sharing a few places fairly among classes."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Key = TypeVar("Key")
 
 
+def taking_turns(piles: Iterable[Iterable[Item]]) -> Iterator[Item]:
+    """The first of each pile, then the second of each, and so on. None is drawn before it is asked for."""
+    waiting = deque(map(iter, piles))
+    while waiting:
+        for item in itertools.islice(pile := waiting.popleft(), 1):
+            yield item
+            waiting.append(pile)
+
+
 def in_turns(piles: Iterable[Iterable[Item]], count: int) -> list[Item]:
-    """The first of each pile, then the second of each, and so on, up to `count` in all."""
-    dealt = itertools.chain.from_iterable(itertools.zip_longest(*piles))
-    return list(itertools.islice((item for item in dealt if item is not None), count))
+    """Up to `count` of them, as they take turns."""
+    return list(itertools.islice(taking_turns(piles), count))
 
 
 def piled(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

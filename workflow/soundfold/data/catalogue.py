@@ -39,8 +39,9 @@ def load_catalogue(
     everything = tidy_labels(untidy, task.kind, task.data, findings)
     labelled, picked = ([each for each in everything if (each.round is None) == own] for own in (True, False))
     sound = same_sound((each.audio for each in everything), memory)
-    labelled = picking.with_own_classes(labelled, classes_of(everything), task.kind)
-    picked = picking.usable(picked, labelled, task.kind, sound, findings)
+    if picked:
+        labelled = picking.with_own_classes(labelled, classes_of(everything), task.kind)
+        picked = picking.usable(picked, labelled, task.kind, sound, findings)
     classes = classes_of([*labelled, *picked])
     if picked and not any(each.events for each in labelled):  # files that hold nothing can score nothing
         labelled, picked = [], [*(each._replace(round=EXAMPLE) for each in labelled), *picked]
@@ -77,7 +78,6 @@ def load_catalogue(
         bands = class_bands(listing.boxes, task.kind, task.data, classes)
         catalogue = catalogue._replace(accounts=findings.accounts, bands=bands, answers=answers)
         checks.check_time_of_classes(catalogue, findings)
-        checks.check_enough_events(catalogue, findings)
     checks.check_coverage(catalogue, findings)
     checks.check_resolution(task, foremost(recordings), findings)
     checks.check_weak_labels(catalogue, findings)
@@ -92,6 +92,7 @@ def load_catalogue(
                 "never the fold that holds out their group. To leave them out, set data.unlabelled to skip."
             )
         catalogue = catalogue._replace(unlabelled=unlabelled)
+        checks.check_enough_events(catalogue, findings)
     if picked and not task.kind.exclusive and not catalogue.unlabelled:
         checks.check_negatives(catalogue)
     return catalogue

@@ -183,7 +183,7 @@ def check_weak_labels(catalogue: Catalogue, findings: Findings) -> None:
 def check_enough_events(catalogue: Catalogue, findings: Findings) -> None:
     """Note if a handful of marked events are more likely examples than all that their files hold."""
     counts = Counter(event.label for each in catalogue.recordings for event in each.timed_events)
-    if catalogue.kind.detects_events and counts and max(counts.values()) <= FEW_EVENTS:
+    if catalogue.unlabelled and counts and max(counts.values()) <= FEW_EVENTS:
         findings.notices.append(
             f"No class has more than {FEW_EVENTS} events, and all else in their files counts as free of them. If they "
             "are only examples, name their folder in data.examples, or start with soundfold search."

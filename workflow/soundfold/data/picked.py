@@ -41,7 +41,7 @@ def usable(
             kept.append(each._replace(events=each.events or blank, weak=each.weak and not kind.exclusive))
         elif not classes.intersection(each.classes or ()):
             continue
-        elif known := [other for other in by_sound[sound[each.audio.digest]] if _covers(other, each)]:
+        elif known := [other for other in by_sound[sound[each.audio.digest]] if _covers(other, each, kind)]:
             clashes += _clash(each, known[0])
         elif not kind.exclusive:
             kept.append(each)
@@ -124,9 +124,11 @@ def _is_stretch(recording: Recording) -> bool:
     return recording.classes is not None
 
 
-def _covers(labelled: Recording, stretch: Recording) -> bool:
+def _covers(labelled: Recording, stretch: Recording, kind: Kind) -> bool:
     assert stretch.classes
     label = stretch.classes[0]
+    if kind.timed and labelled.weak and label in classes_of([labelled]):
+        return False  # a tag does not say where
     return labelled.reviewed_for(label) and bool(intersection(stretch.reviewed, labelled.spans_for(label)))
 
 

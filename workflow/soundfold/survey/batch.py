@@ -111,7 +111,7 @@ def _project_of(bundle: Path) -> Path | None:
     return next((each for each in (*folders, Path()) if (each / STORE).is_dir() and os.access(each, os.W_OK)), None)
 
 
-def check_destination(out: Path, audio: Iterable[str]) -> None:
+def check_destination(out: Path, audio: Iterable[str], *, may_hold_others: bool = False) -> None:
     """Refuse a folder that is somebody's own."""
     inside, store = f"{out.resolve()}{os.sep}", out / STORE_NAME
     if any(
@@ -124,6 +124,7 @@ def check_destination(out: Path, audio: Iterable[str]) -> None:
         raise InputError(f"{out}: holds a project's results, which the workflow manages. Choose another --out.")
     if (
         out.exists()
+        and not may_hold_others
         and not store.exists()
         and (
             not out.is_dir() or any(not name.startswith(".") and not is_verdict_table(name) for name in os.listdir(out))

@@ -15,7 +15,7 @@ from soundfold.core.digests import digest
 from soundfold.core.errors import InputError, unknown
 from soundfold.core.recordings import Found
 from soundfold.core.spans import Span, parts_inside, union
-from soundfold.core.turns import in_turns, piled
+from soundfold.core.turns import in_turns, piled, taking_turns
 from soundfold.evaluation.report.excerpts import timbre
 from soundfold.survey.activity import periods
 from soundfold.survey.pool import Pool
@@ -51,7 +51,7 @@ def choose(pool: Pool, picking: Picking, answers: Answers, labelled: Labelled, *
             map(listener.pick, in_turns(_by_class(_best_of_visits(order, pool, answers)).values(), picking.most))
         )
     piles = (
-        listener.varied(in_turns(piled(own, lambda each: _cell(each, picking)).values(), len(own)))
+        taking_turns(map(listener.varied, piled(own, lambda each: _cell(each, picking)).values()))
         for own in _by_class(order).values()
     )
     return in_turns(piles, picking.most)

@@ -1,5 +1,6 @@
 """Ranking the places in unlabelled audio by how much they sound like a few examples."""
 
+import bisect
 import heapq
 import math
 from collections import defaultdict
@@ -12,7 +13,7 @@ from soundfold.core.answers import NO, YES, Answers
 from soundfold.core.clock import Clock
 from soundfold.core.progress import progress
 from soundfold.core.recordings import Audio, Event, Found, Recording, classes_of
-from soundfold.core.spans import Span, parts_inside, union
+from soundfold.core.spans import Span, parts_inside
 from soundfold.data.picked import as_excerpt
 from soundfold.features.encoders import Encoder
 from soundfold.features.kept import KeptEmbeddings
@@ -145,9 +146,9 @@ def _around(frame: int, clock: Clock, seconds: float, end: float) -> Span:
 
 def _apart(hits: list[Hit]) -> Iterator[Hit]:
     """Best first, without those that overlap a better one across the seam of two blocks."""
-    taken = defaultdict[str, tuple[Span, ...]](tuple)
+    taken = defaultdict[str, list[Span]](list)
     for hit in sorted(hits, key=lambda hit: (-hit[0], hit[1:])):
         _, name, onset, offset = hit
         if onset < offset and not any(parts_inside(onset + 1e-4, offset - 1e-4, taken[name])):
-            taken[name] = union([*taken[name], (onset, offset)])
+            bisect.insort(taken[name], (onset, offset))
             yield hit

@@ -7,6 +7,7 @@ from pathlib import Path
 from soundfold.config.survey import Picking, ReviewFormat
 from soundfold.core.answers import Answers, round_of
 from soundfold.core.errors import Findings, InputError
+from soundfold.core.layout import DETECTIONS, STORE_NAME
 from soundfold.core.ownership import known_guesses, remember_guesses
 from soundfold.core.progress import log
 from soundfold.core.recordings import Recording
@@ -16,6 +17,7 @@ from soundfold.data.sources.folder.corrections import CONFIRMED, REVIEWED, marks
 from soundfold.data.sources.folder.pairing import Pairing
 from soundfold.io.annotations import read_annotation
 from soundfold.io.listing import list_files
+from soundfold.survey.batch import check_destination
 from soundfold.survey.choosing import choose
 from soundfold.survey.folder import is_predict_folder
 from soundfold.survey.outputs import SUFFIXES, distinct_stems
@@ -61,6 +63,7 @@ def export_round(
         raise InputError(f"--count: a page holds at most {MOST_ON_A_PAGE:,} candidates. Review them in several rounds.")
     if form != "page" and is_predict_folder(out):
         raise InputError(f"{out}: holds the output of predict, which is not for review. Choose another --out.")
+    check_destination(out, (each.path for each in pool.sources.values() if each.path), may_hold_others=form == "page")
     for note in answers.notes:
         log.info(f"note: {note}")
     for row in field_precision(answers):
@@ -84,6 +87,8 @@ def export_round(
     if not picks:
         waiting = f", or in a span that a file in {out} holds already" if any(exported.values()) else ""
         return f"Nothing to review: no detection is left outside what was reviewed{waiting}."
+    if not (out / DETECTIONS).exists():
+        (out / STORE_NAME).mkdir(parents=True, exist_ok=True)  # so that these guesses are never taken for labels
     rounds = [*(each.round for each in answers.given), *(each.round or 0 for each in labelled)]
     if form == "page":
         number = 1 + max(rounds, default=0)
