@@ -78,11 +78,13 @@ def project(folder: Path, files: int, seed: int) -> None:
         "cnn": {"model": {"steps": files // 2}},
         "tables": {"model": {"type": "scores", "folder": "tables"}},
     }
-    task = {"kind": "events", "data": {"root": "data"}, "predict": {"root": "new"}, "settings": settings}
+    task = {"kind": "events", "data": {"root": "data"}, "settings": settings}
     few = {"root": "new", "ignore": ["*.tsv"], "examples": "examples", "verdicts": "hits"}
     configure(
         folder,
-        **{system: task | {"systems": [system]} for system in (*SYSTEMS, THESIS, "tables")},
+        **{system: task | {"systems": [system]} for system in (*SYSTEMS, THESIS, "tables") if system != "cnn"},
+        # Only this one knows the new audio, or the encoders would have embedded it in training.
+        cnn=task | {"systems": ["cnn"], "predict": {"root": "new"}},
         tags={"kind": "tags", "data": {"root": "data", "files": "tags.tsv"}, "systems": ["yamnet"]},
         few={"kind": "events", "data": few, "systems": ["yamnet"]},
     )

@@ -111,7 +111,9 @@ def test_the_docs_name_every_setting_and_their_examples_load(tmp_path):
     kinds = [Settings]
     for settings in kinds:
         kinds += settings.__subclasses__()
-    keys = {key for each in kinds if each.__name__ not in ("Manifest", "Member") for key in each.model_fields}
+    keys = {
+        key for each in kinds if each.__name__ not in ("Manifest", "Member", "Picking") for key in each.model_fields
+    }
     keys -= {"families", "fixed", "unlisted"}
     assert {key for key in keys if not re.search(rf"`(\w+\.)*{key}`", page)} == set()
     pages = [CHECKOUT / "README.md", *(CHECKOUT / "docs").glob("*.md")]

@@ -188,7 +188,7 @@ class Head(Learner):
                 row[:] = self._from_few(inputs[on], inputs[off], others, weak, likeness)
                 continue
             if not (len(on) and len(off)):
-                row[-1] = -NEVER if len(on) else NEVER
+                row[-1] = NEVER if picked[on].all() else -NEVER
                 continue
             chosen = np.concatenate([on, off])
             own, labels, weights = inputs[chosen], column[chosen], np.ones(len(chosen))

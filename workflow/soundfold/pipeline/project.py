@@ -20,7 +20,7 @@ from soundfold.data.sources.mixtures.recipes import RECIPE_HEADER, recipe_rows
 from soundfold.io.tables import write_table
 from soundfold.pipeline.experiments import Config, Experiment, checked_catalogue
 from soundfold.pipeline.stage import Job, Product
-from soundfold.pipeline.task_plan import TaskPlan
+from soundfold.pipeline.survey_plan import SurveyPlan
 from soundfold.pipeline.training_plan import planned_once
 
 DETAIL_TABLES = (
@@ -82,11 +82,11 @@ class Project:
         return self.config.tasks[name].with_encoders(self.config.encoders, fetch=self.executing)
 
     @planned_once
-    def plan(self, task: str) -> TaskPlan:
+    def plan(self, task: str) -> SurveyPlan:
         """A task's jobs."""
         catalogue, store = self.catalogue(task), str(self.config.feature_store or f"{STORE}/{FEATURES}")
         forced = read_json(memory(task) / "forced.json", {}) | self._new_marks
-        return TaskPlan(self.task(task), catalogue, feature_store=store, cores=self.cores, forced=forced)
+        return SurveyPlan(self.task(task), catalogue, feature_store=store, cores=self.cores, forced=forced)
 
     @planned_once
     def keep_forced(self, task: str, rule: str) -> None:
@@ -149,7 +149,7 @@ def default_results(task: Experiment, *, scored: bool) -> list[str]:
     return results + [f"{folder}/{name}" for folder in folders for name in trained[:1]]
 
 
-def _named_results(plan: TaskPlan) -> Results:
+def _named_results(plan: SurveyPlan) -> Results:
     task, recipes = plan.task, [each.audio.recipe for each in plan.rows.recordings]
 
     def copy_of(
@@ -211,7 +211,7 @@ def _path_part(text: str) -> str:
     return quote(text, safe="") if text.strip(".") else text.replace(".", "%2E")
 
 
-def _fold_table(plan: TaskPlan) -> Result:
+def _fold_table(plan: SurveyPlan) -> Result:
     rows = (
         (
             each.name,
@@ -225,12 +225,12 @@ def _fold_table(plan: TaskPlan) -> Result:
     return _table(("file", "fold", "group", "onset", "offset"), rows, plan.rows.select().digest)
 
 
-def _class_table(plan: TaskPlan) -> Result:
+def _class_table(plan: SurveyPlan) -> Result:
     content = plan.rows.select().digest, plan.classes, source_digest(summary.distribution)
     return _table(summary.HEADER, summary.distribution(plan.catalogue), content)
 
 
-def _feature_table(plan: TaskPlan) -> Result:
+def _feature_table(plan: SurveyPlan) -> Result:
     audio = {each.name: each.audio.digest for each in plan.rows.recordings if each.audio.start is None}
     folders = {extractor: plan.features(extractor, names[0]) for extractor, names in plan.users.items()}
     rows = [

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from soundfold.config.survey import Cutoffs
 from soundfold.core.files import write_text
 from soundfold.core.recordings import Found
+from soundfold.inference.cutoffs import chosen
 from soundfold.io.recorders import Stamp
 
 
@@ -23,6 +25,10 @@ class Outcome(NamedTuple):
     def failed(self) -> bool:
         """Whether nothing of the file could be analysed."""
         return bool(self.problem) and not self.seconds
+
+    def chosen(self, cutoffs: Cutoffs) -> list[Found]:
+        """Its detections under these thresholds."""
+        return chosen(self.detections, self.weaker, cutoffs)
 
     def write(self, path: Path) -> None:
         """As JSON."""

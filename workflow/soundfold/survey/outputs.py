@@ -15,7 +15,6 @@ from soundfold.core.progress import duration, log
 from soundfold.core.recordings import Found
 from soundfold.core.turns import piled
 from soundfold.data.labels import means_nothing
-from soundfold.inference.cutoffs import chosen
 from soundfold.io.annotations.lists import write_audacity
 from soundfold.io.annotations.raven import Selections, write_raven
 from soundfold.io.annotations.textgrid import write_textgrid
@@ -88,7 +87,7 @@ def write_labels(
 def write_label_file(path: Path, form: LabelFormat, recording: Analysed, settings: Survey) -> bool:
     """That of an analysed recording, and whether it has one."""
     if not (own := Outcome.read(recording.outcome)).failed:
-        found = chosen(own.detections, own.weaker, settings)
+        found = own.chosen(settings)
         write_labels(path, form, found, seconds=own.seconds, detector=recording.detector, audio=recording.path)
     return not own.failed
 
@@ -116,7 +115,7 @@ def write_survey(
     def detections() -> Iterator[Sequence[object]]:
         for name, recording in analysed.items():
             outcome, detector = Outcome.read(recording.outcome), recording.detector
-            found = chosen(outcome.detections, outcome.weaker, settings)
+            found = outcome.chosen(settings)
             place, hours = placer.place(name, recording.path, outcome.stamp), outcome.seconds / 3600
             verdicts = [answers.verdict(name, each) for each in found]
             activity.add(place, outcome.seconds, found, tuple(detector.classes))
@@ -153,7 +152,7 @@ def _all_selections(analysed: Mapping[str, Analysed], settings: Survey) -> Itera
     """Raven opens the files that a table names, end to end, so one without detections takes no time."""
     for path, outcome, detector in analysed.values():
         own = Outcome.read(outcome)
-        if path and (found := chosen(own.detections, own.weaker, settings)):
+        if path and (found := own.chosen(settings)):
             yield _selections(path, own.seconds, found, detector)
 
 

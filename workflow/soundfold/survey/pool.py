@@ -16,7 +16,6 @@ from soundfold.core.files import read_json, write_text
 from soundfold.core.layout import DETECTIONS, INDEX, STORE_NAME, SUMMARY
 from soundfold.core.progress import log
 from soundfold.core.recordings import Answer, Found
-from soundfold.inference.cutoffs import chosen
 from soundfold.io.listing import NameIndex, as_text
 from soundfold.io.tables import read_own_table
 from soundfold.io.verdicts import find_tables, read_answers
@@ -65,7 +64,7 @@ def pool_of(analysed: Mapping[str, Analysed], settings: Survey) -> Pool:
     for name, (path, file, _) in analysed.items():
         if (outcome := Outcome.read(file)).problem:
             log.info(f"note: {outcome.problem}")
-        found = chosen(outcome.detections, outcome.weaker, settings)
+        found = outcome.chosen(settings)
         place = placer.place(name, path, outcome.stamp)
         sources[name] = Source(path, outcome.seconds, place, found, _turned_down(outcome, found))
     return Pool(sources, About(next(iter(analysed.values())).detector, settings.occasion_days))

@@ -59,7 +59,7 @@ def name_in_task(task: Task, path: Path) -> str:
     """Within data.root, or else with the name of predict.root in front."""
     assert task.data.root
     home = task.predict.root.parent if task.predict and not path.is_relative_to(task.data.root) else task.data.root
-    return as_text(path.relative_to(home).as_posix())
+    return as_text(Path(os.path.relpath(path, home)).as_posix())
 
 
 def _path(answer: Answer, folders: Sequence[Folder]) -> str:
