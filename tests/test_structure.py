@@ -29,7 +29,7 @@ LAYERS = [
 ]  # fmt: skip
 SOURCES = {path.relative_to(PACKAGE): ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")}
 # These serve estimates and the report's table of times, and shape no score.
-WITHOUT_EFFECT = {"hop_seconds", "frame_bytes", "usage"}
+WITHOUT_EFFECT = {"store", "stores", "lenders", "hop_seconds", "frame_bytes", "usage"}
 
 
 def imported(tree):
