@@ -15,7 +15,7 @@ from soundfold.features.store import FeatureStore
 from soundfold.models.gmm import Gmm
 from soundfold.models.learner import Fitted
 from soundfold.models.mlp import Mlp
-from soundfold.models.networks.frame_training import PooledDropout
+from soundfold.models.networks.dropout import PooledDropout
 from soundfold.models.normalizer import Normalizer
 from soundfold.models.targets import UNKNOWN, frame_targets
 from soundfold.models.training_set import Loader, TrainingSet

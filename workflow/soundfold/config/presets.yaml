@@ -64,7 +64,7 @@ kinds:
     systems: [cnn]
     settings:
       cnn:
-        model: &long_crops {crop_frames: 256, batch_size: 16, passes: 120, step_range: [300, 2200]}
+        model: &long_crops {crop_frames: 256, batch_size: 16, learning_rate: 0.01, passes: 120, step_range: [300, 2000]}
         decision: {sum_seconds: 0.25}
       mlp:
         decision: {sum_seconds: 0.5}

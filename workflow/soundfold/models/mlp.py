@@ -33,7 +33,7 @@ class Mlp(FrameLearner):
     def build(self, size: int, outputs: int) -> Any:
         """A Keras model from `context` frames of `size` values to logits."""
         from soundfold.models.networks.backend import keras
-        from soundfold.models.networks.frame_training import PooledDropout
+        from soundfold.models.networks.dropout import PooledDropout
 
         keras.utils.set_random_seed(self.seed)
         rng = np.random.default_rng(self.seed)

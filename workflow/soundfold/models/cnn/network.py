@@ -14,12 +14,13 @@ from soundfold.models.cnn.crops import Crops
 from soundfold.models.cnn.muon import Muon
 from soundfold.models.learner import Weights
 from soundfold.models.networks.backend import frame_totals, keras, onnx_bytes, tf
+from soundfold.models.networks.dropout import PooledDropout
 from soundfold.models.scorer import outputs_for
 from soundfold.models.targets import LIKELY_OFF, SOMEWHERE
 from soundfold.models.training_set import TrainingSet
 
 STRIDES = ((2, 2), (1, 2), (2, 2), (1, 2))  # in time and frequency
-WARM_UP_SHARE = 0.08
+WARM_UP_SHARE, COOL_DOWN_SHARE = 0.03, 0.5  # of the steps, in which the learning rate rises from 0 and falls to it
 POINTS_IN_HISTORY = 40
 LARGEST_CORRECTION = 1.5
 TAG_FRAMES = 12  # averaged before a crop is pooled, so that a single frame cannot carry a tag
@@ -42,7 +43,10 @@ class FusedNormalization(keras.layers.BatchNormalization):
 
 def build(settings: Cnn, bands: int, outputs: int, dilations: Sequence[int]) -> keras.Model:
     """From [frames, bands, 2] to logits of [frames, outputs]."""
-    layers = keras.layers
+    layers, rng = keras.layers, np.random.default_rng([settings.seed, 1])
+
+    def dropped(values: keras.KerasTensor) -> keras.KerasTensor:
+        return PooledDropout(settings.dropout, values.shape[-1], rng)(values)
 
     def normalised(values: keras.KerasTensor) -> keras.KerasTensor:
         return layers.ReLU()(FusedNormalization(momentum=0.95)(values))
@@ -52,11 +56,11 @@ def build(settings: Cnn, bands: int, outputs: int, dilations: Sequence[int]) -> 
         values = normalised(layers.Conv2D(settings.width * (index + 1), 3, strides, "same", use_bias=False)(values))
     values = layers.Reshape((-1, values.shape[2] * values.shape[3]))(values)
     size = 6 * settings.width
-    values = normalised(layers.Dense(size, use_bias=False)(layers.Dropout(settings.dropout)(values)))
+    values = normalised(layers.Dense(size, use_bias=False)(dropped(values)))
     for dilation in dilations:
         values += normalised(layers.Conv1D(size, 3, padding="same", dilation_rate=dilation, use_bias=False)(values))
     # Each step gives the logits of all the frames that it covers, which keeps boundaries sharp.
-    logits = layers.Dense(STRIDE * outputs, kernel_initializer="zeros")(layers.Dropout(settings.dropout)(values))
+    logits = layers.Dense(STRIDE * outputs, kernel_initializer="zeros")(dropped(values))
     return keras.Model(inputs, layers.Reshape((-1, outputs))(logits))
 
 
@@ -69,24 +73,23 @@ def train_network(training: TrainingSet, settings: Cnn, kind: Kind, dilations: S
     crops, steps = Crops(training, settings, kind), settings.steps_for(len(training.labelled))
     network = build(settings, crops.bands, outputs_for(training.targets.shape[1], kind), dilations)
     tagged = (training.targets == SOMEWHERE).any()
-    warm_up = max(1, round(WARM_UP_SHARE * steps))
-    rate = keras.optimizers.schedules.CosineDecay(
-        0.0, max(1, steps - warm_up), warmup_target=settings.learning_rate, warmup_steps=warm_up
-    )
     # Muon suits the hidden kernels; the first and last layer, and all vectors, take Adam.
     variables = network.trainable_variables
     kernels = [variable for variable in variables[1:-2] if variable.ndim > 1]
     others = [variables[0], *(variable for variable in variables[1:-2] if variable.ndim == 1), *variables[-2:]]
-    muon, adam = Muon(kernels, settings.weight_decay), keras.optimizers.Adam(rate, beta_2=0.99)
+    muon, adam = Muon(kernels, settings.weight_decay), keras.optimizers.Adam(beta_2=0.99)
     adam.build(others)
 
     @tf.function
     def step(inputs: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        done = (tf.cast(adam.iterations, tf.float32) + 0.5) / steps
+        rate = settings.learning_rate * tf.reduce_min([done / WARM_UP_SHARE, 1.0, (1 - done) / COOL_DOWN_SHARE])
         with tf.GradientTape() as tape:
-            logits, done = network(inputs, training=True), tf.cast(adam.iterations, tf.float32) / steps
+            logits = network(inputs, training=True)
             loss = _tag_loss(logits, targets, done) if tagged else _loss(logits, targets, kind)
         of_kernels, of_others = tape.gradient(loss, (kernels, others))
-        muon.apply(of_kernels, adam.learning_rate)
+        adam.learning_rate = rate
+        muon.apply(of_kernels, rate)
         adam.apply(of_others)
         return loss
 

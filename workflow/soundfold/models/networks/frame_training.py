@@ -13,22 +13,6 @@ from soundfold.models.targets import UNKNOWN
 from soundfold.models.training_set import TrainingSet
 
 VALIDATION_BATCH = 1024
-DROPOUT_MASKS = 8192
-
-
-class PooledDropout(keras.layers.Layer):
-    """Each frame draws one of many ready masks. A random number for every unit would cost a third of the time."""
-
-    def __init__(self, rate: float, units: int, rng: np.random.Generator) -> None:
-        super().__init__()
-        self.masks = tf.constant((rng.random((DROPOUT_MASKS, units)) >= rate) / (1 - rate), tf.float32)
-        self.seeds = keras.random.SeedGenerator(int(rng.integers(2**31)))
-
-    def call(self, values: tf.Tensor, training: bool = False) -> tf.Tensor:
-        """Drop some of `values`, in training only."""
-        if not training:
-            return values
-        return values * tf.gather(self.masks, keras.random.randint(values.shape[:1], 0, DROPOUT_MASKS, seed=self.seeds))
 
 
 def train_on_frames(
