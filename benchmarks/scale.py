@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import statistics
 import sys
 import tempfile
 from collections import defaultdict
@@ -153,13 +154,13 @@ def long_prediction(scratch: Path) -> None:
 
 
 def new_verdicts(scratch: Path) -> None:
-    """A birdnet system on 20 hours. Its first run analyses them; after 100 more verdicts they are scored again."""
+    """A birdnet system analyses 20 hours. Three times it gets 100 more verdicts, is trained, and scores them again."""
     generate(scratch, "data", 120, 600, 16000, seed := random.randrange(2**31), "--classes", 8)
     generate(scratch, "other", 80, 10, 16000, seed + 1, "--classes", 8, "--examples", "examples")
     data = {"root": "data", "ignore": ["*.tsv"], "examples": "examples", "verdicts": "heard"}
     configure(scratch, t={"kind": "events", "data": data, "systems": ["birdnet"], "predict": {"root": "data"}})
-    events, seconds = random.sample(list(read_own_table(scratch / "data/events.tsv")), 200), []
-    for number in (1, 2):
+    events, seconds = random.sample(list(read_own_table(scratch / "data/events.tsv")), 400), []
+    for number in range(1, 5):
         # Every other one asks about the wrong class.
         rows = [
             (file, onset, offset, f"tone{(int(label[4:]) + index % 2) % 8}", ("yes", "no")[index % 2])
@@ -168,9 +169,9 @@ def new_verdicts(scratch: Path) -> None:
         write_table(scratch / f"heard/verdicts.round{number}.tsv", COLUMNS, rows)
         if number == 1:
             step("round 1: train", workflow("results/t/models/birdnet"), scratch)
-        title = "the first analysis" if number == 1 else "round 2: train, and score again"
+        title = "the first analysis" if number == 1 else f"round {number}: train, and score again"
         seconds.append(step(title, workflow("results/t/detections/birdnet"), scratch))
-    show("  as a share of the first", f"{seconds[1] / seconds[0]:.3f}")
+    show("  their median, as a share of the first", f"{statistics.median(seconds[1:]) / seconds[0]:.3f}")
     show_stages(scratch)
 
 

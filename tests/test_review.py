@@ -104,6 +104,17 @@ def test_rounds_add_up(trained, tmp_path):
         assert len(picked(folder, "new/night.wav")[1]) == 2 * number
 
 
+def test_a_new_round_keeps_clear_of_a_corrected_span(trained, tmp_path):
+    folder = shutil.copytree(trained, tmp_path / "project")
+    write_rows(folder / "done/00.txt", [(9.5, 14.5, "[reviewed]")])
+    configure(folder, corrections="done")
+    make(folder, "t", "models/gmm")
+    soundfold(folder, "review", "t", "--out", "todo", "--format", "audacity")
+    marks = read_annotation(folder / "todo/00.round2.txt").marks
+    first, second = sorted(mark[2:4] for mark in marks if mark.label == "[reviewed]")
+    assert (first[1], second[0]) == (9.5, 14.5)
+
+
 def test_a_later_round_overrules_an_earlier_one_also_in_a_moved_folder(trained, tmp_path):
     folder = shutil.copytree(trained, tmp_path / "project")
     write_rows(folder / "done/00.txt", [(7, 10, "[reviewed]"), (8, 9, "hum")])

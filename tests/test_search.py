@@ -28,6 +28,7 @@ from soundfold.features.encoders import Encoder
 from soundfold.features.encoders.windowed import Described
 from soundfold.features.store import FeatureStore
 from soundfold.io.identity import identify
+from soundfold.survey.clips import export_clips
 from soundfold.survey.search import search_files
 
 
@@ -120,6 +121,17 @@ def test_one_folder_of_clips_or_one_clip_is_one_class(tmp_path, truth, examples,
     rows, _ = search(tmp_path, examples)
     assert {row["label"] for row in rows} == {label}
     assert all(is_true(row | {"label": "hum"}, truth) for row in rows)
+
+
+def test_a_triggered_recording_is_named_and_gets_no_clock_time_in_clips_or_review(tmp_path, truth, caplog):
+    for path in list(tmp_path.glob("survey/*/*.*")):
+        path.rename(path.with_stem(f"{path.stem}T"))
+    with caplog.at_level("INFO", "soundfold"):
+        search(tmp_path)
+    assert "triggered or slowed" in caplog.text
+    export_clips(tmp_path / "hits", tmp_path / "clips", count=1, choose="best", margin=0)
+    assert [row["start"] for row in read_rows(tmp_path / "clips/clips.tsv")] == ["", ""]
+    assert library.review(tmp_path / "hits", dates=["2026-01-01..2026-12-31"]).startswith("Nothing to review")
 
 
 def test_verdicts_improve_the_next_search(tmp_path, truth):

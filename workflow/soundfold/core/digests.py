@@ -13,9 +13,9 @@ def digest(*parts: object) -> str:
     return xxhash.xxh3_128_hexdigest(ascii(parts).encode())[:24]
 
 
-def plain(settings: dict[str, object]) -> dict[str, object]:
+def plain(value: object) -> object:
     """A default of 20 and a setting of 20 are one value, though only one of them becomes a float."""
-    return {key: int(own) if isinstance(own, float) and own.is_integer() else own for key, own in settings.items()}
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def row_digests(rows: Iterable[object]) -> list[int]:

@@ -17,7 +17,6 @@ from soundfold.core.spans import length
 from soundfold.inference.decisions import Rules
 from soundfold.io.tables import read_predictions
 from soundfold.metrics.counts import Counts, class_mean, ratio
-from soundfold.metrics.judging import Judged, judge
 from soundfold.metrics.labels import frame_ratios, label_details, stacked
 from soundfold.metrics.measures import PRESENCE, Measure, clip_measure, event_measures, tag_measure
 from soundfold.models.scores import open_scores
@@ -36,13 +35,13 @@ class HeldOut(NamedTuple):
     rules: dict[str, Rules]  # by fold
     target: Tuning | None  # if it was tuned for a precision or a false-alarm rate
 
-    def found(self, tested: Sequence[Recording], table: str = DETECTIONS) -> list[list[Found]]:
+    def found(self, tested: Sequence[Recording]) -> list[list[Found]]:
         """Its detections in each of `tested`."""
-        return read_predictions(self.predictions / table, tested)
+        return read_predictions(self.predictions / DETECTIONS, tested)
 
-    def judged(self, kind: Kind, tested: Sequence[Recording], classes: Sequence[str], scoring: Scoring) -> Judged:
-        """Which of them, and of its weaker candidates, are right."""
-        return judge(kind, tested, self.found(tested), self.found(tested, WEAKER), classes, scoring)
+    def weaker(self, tested: Sequence[Recording]) -> list[list[Found]]:
+        """The candidates that its rules turned down."""
+        return read_predictions(self.predictions / WEAKER, tested)
 
 
 def measures_of(

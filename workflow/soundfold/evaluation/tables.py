@@ -19,7 +19,7 @@ from soundfold.evaluation.verdicts import by_threshold
 from soundfold.io.tables import as_events, unescaped, write_table
 from soundfold.metrics.bootstrap import RESAMPLES, interval, resampled_weights
 from soundfold.metrics.counts import Counts
-from soundfold.metrics.judging import calibration_error
+from soundfold.metrics.judging import calibration_error, judge
 from soundfold.metrics.measures import PRESENCE, Measure, class_values, values
 
 UNRANKED = Ranking({}, {}, {}, {})
@@ -68,7 +68,9 @@ def run_of(
     scoring: Scoring,
 ) -> Run:
     """Count and rank what a system made of the `tested` recordings. Each of `blocks` names its recording's row."""
-    found, judged = list(map(as_events, system.found(tested))), system.judged(kind, tested, classes, scoring)
+    detections = system.found(tested)
+    judged = judge(kind, tested, detections, system.weaker(tested), classes, scoring)
+    found = list(map(as_events, detections))
     ranking = rank(kind, tested, system.scores, system.rules, classes, scoring) if scoring.threshold_free else UNRANKED
     error = calibration_error(judged.confidence[judged.kept], judged.right[judged.kept])
     in_blocks = [each for _, each in blocks], [found[row] for row, _ in blocks]

@@ -6,14 +6,13 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from soundfold.core.digests import audio_digest, file_digest, state_digest
-from soundfold.core.errors import InputError
+from soundfold.core.digests import audio_digest, state_digest
 from soundfold.core.files import write_text
 from soundfold.core.layout import feature_file
 from soundfold.core.recordings import Audio
 from soundfold.features.extractor import Extractor, Filters
 from soundfold.features.store import FILTERS, FeatureStore
-from soundfold.io.audio import measure
+from soundfold.io.identity import inspect
 from soundfold.io.recorders import Stamp, read_stamp
 
 
@@ -49,12 +48,9 @@ class KeptEmbeddings(FeatureStore):
             return own
         note = self._note(path, channel)
         if not (own := self._noted(path, channel)):
-            rate, _, samples, damage = measure(path)
-            try:
-                content = audio_digest(file_digest(path), channel)
-            except OSError as error:
-                raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
-            own = Embedded(Audio(path, content, samples / rate, rate, channel), damage, read_stamp(path))
+            content, rate, _, samples, damage = inspect(path)
+            audio = Audio(path, audio_digest(content, channel), samples / rate, rate, channel)
+            own = Embedded(audio, damage, read_stamp(path))
         self.keep(own.audio)
         write_text(Path(self.folder, note), json.dumps(own))
         return own

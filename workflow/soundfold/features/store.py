@@ -93,7 +93,7 @@ class FeatureStore:
 def folder_name(extractor: Extractor) -> str:
     """A digest of an extractor's settings and code. It is the same in every store."""
     code = source_digest(FeatureStore, type(extractor), methods=("write_filters", "compute"))
-    return digest(plain(extractor.identity()), code)
+    return digest({key: plain(value) for key, value in extractor.identity().items()}, code)
 
 
 def stores_near(*folders: Path) -> list[str]:

@@ -17,7 +17,8 @@ from soundfold.core.recordings import Audio
 
 FILES_PER_THREAD_CALL = 16
 SMALL_BYTES = 2**17  # on such files, threads spend more time waiting for each other than they save
-FACTS = 8  # that the cache keeps of a file: its state, and what `_inspect` gives
+FACTS = 8  # that the cache keeps of a file: its state, and what `inspect` gives
+OPENING_SAMPLES = 2**13
 
 
 def identify(
@@ -68,18 +69,20 @@ def _inspected(paths: list[str], threads: int) -> Iterator[tuple[str, list[objec
 
 
 def _inspect(path: str) -> list[object] | str:
-    """The digest, rate, channels, samples and damage of a file, or what is wrong with it."""
+    try:
+        return list(inspect(path))
+    except InputError as error:
+        return str(error)
+
+
+def inspect(path: str) -> tuple[str, int, int, int, str]:
+    """The digest, rate, channels, samples and damage of a file."""
     from soundfold.io.audio import measure
 
     try:
-        return [file_digest(path), *measure(path)]
-    except InputError as error:
-        return str(error)
+        return file_digest(path), *measure(path)
     except OSError as error:
-        return f"{path}: cannot be read ({error.strerror}). Check its permissions."
-
-
-OPENING_SAMPLES = 2**13
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check its permissions.") from None
 
 
 def same_sound(audio: Iterable[Audio], memory: Path | None) -> dict[str, str]:

@@ -69,7 +69,7 @@ class Learner(Settings):
 
     is_trained: ClassVar[bool] = True  # else its scores come from elsewhere
     hears_unlabelled: ClassVar[bool] = False  # whether `fit` has a use for `training.unlabelled`
-    libraries: ClassVar[tuple[str, ...]] = ()  # modules that are slow to import, and that a run's jobs can share
+    libraries: ClassVar[tuple[str, ...]] = ()  # that `fit` imports, for a run's trainings to share
 
     @abstractmethod
     def fit(self, training: TrainingSet, validation: TrainingSet, kind: Kind) -> Weights:

@@ -29,6 +29,7 @@ from soundfold.pipeline.monitor import Monitor
 from soundfold.pipeline.project import Project
 from soundfold.pipeline.publishing import Published
 from soundfold.pipeline.schedule import DONE, Mode, Schedule, spec_file
+from soundfold.pipeline.stage import Job
 
 SNAKEMAKE_ON_A_NODE_MB = 400  # a remote job runs below two more Snakemake processes
 NOT_OURS = f"{STORE}/not a result of soundfold"
@@ -281,12 +282,8 @@ class Adapter:
         self.internals.survive_sigterm()
         self.internals.drop_rate_limit()
         if CALM in os.environ and self.internals.is_main_process:
-            jobs = self.schedule.jobs
-            pending = {
-                path: jobs[key] for path in self.internals.pending_outputs() if (key := os.path.basename(path)) in jobs
-            }
             self.monitor = Monitor(
-                pending, self.schedule.project.cores if self.internals.is_local else self.internals.nodes
+                self._pending(), self.schedule.project.cores if self.internals.is_local else self.internals.nodes
             )
 
     def finish(self) -> None:
@@ -302,6 +299,11 @@ class Adapter:
     @cached_property
     def _fork_command(self) -> list[str]:
         return start_server(self.job_command)
+
+    def _pending(self) -> dict[str, Job]:
+        """Our jobs that Snakemake has decided to run, by their receipts."""
+        jobs = self.schedule.jobs
+        return {path: jobs[key] for path in self.internals.pending_outputs() if (key := os.path.basename(path)) in jobs}
 
     def _config(self) -> Config:
         shipped = self.checkout / "config.yaml"
@@ -333,8 +335,7 @@ class Adapter:
                 and self.schedule.is_current()
             ):
                 print(closing_words(self.schedule.renewed()), flush=True)
-            outputs = self.internals.pending_outputs() if self.internals.mode is Mode.DRY_RUN else []
-            pending = [key for path in outputs if (key := os.path.basename(path)) in self.schedule.jobs]
+            pending = list(self._pending().values()) if self.internals.mode is Mode.DRY_RUN else []
             if words := self.schedule.end(pending):
                 print(f"\n{words}", flush=True)
 

@@ -19,13 +19,12 @@ from soundfold.core.digests import digest
 from soundfold.core.errors import InputError
 from soundfold.core.files import is_whole, write_text
 from soundfold.core.layout import RECEIPTS, RESULTS, memory, stored
-from soundfold.models.learner import Learner
 from soundfold.pipeline.console import outdated_results
 from soundfold.pipeline.history import explain, remember
 from soundfold.pipeline.lineage import write_lineage
 from soundfold.pipeline.project import Project, Result, default_results
 from soundfold.pipeline.publishing import Published, all_published
-from soundfold.pipeline.stage import Job, found_in, with_all_needs
+from soundfold.pipeline.stage import Job, with_all_needs
 from soundfold.pipeline.worker import spec_of
 
 OLD = (1, 1)
@@ -108,11 +107,11 @@ class Schedule:
             self._receipts[job_digest] = self._receipt(shown[job_digest])
         return [self._receipts[job_digest] for job_digest in shown]
 
-    def end(self, pending: Collection[str]) -> str:
-        """Tidy up, and give the last words. `pending` has the keys of the jobs that Snakemake meant to run."""
+    def end(self, pending: Collection[Job]) -> str:
+        """Tidy up, and give the last words. `pending` has the jobs that Snakemake meant to run."""
         self._fresh_file.unlink(missing_ok=True)
         if self.mode is Mode.DRY_RUN and pending:
-            return explain({self.jobs[key]: None for key in pending}, self.project.cores)
+            return explain(dict.fromkeys(pending), self.project.cores)
         if self.mode is not Mode.RUN:
             return ""
         undone = {job.digest for job in self.jobs.values() if not all(map(is_whole, job.outputs))}
@@ -142,9 +141,7 @@ class Schedule:
             "mem_mb": 100 * math.ceil(job.cost.mem_mb / 100),
             "minutes": 10 + math.ceil(CLUSTER_TIME_FACTOR * job.cost.seconds / 60),
             "gpu": self.project.config.gpu,
-            "libraries": [
-                name for each in found_in(job.first.arguments().get("learner"), Learner) for name in each.libraries
-            ],
+            "libraries": job.first.libraries(),
         }
         spec = f"{json.dumps(head)}\n{'' if job.finished else spec_of(job)}\n"
         folder = "/".join([RECEIPTS, job.rule, job.task, _plain(job.system or "all"), _plain(job.split or "all")])

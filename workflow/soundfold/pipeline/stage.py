@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from pydantic import BaseModel
 
 from soundfold.config.base import Settings
-from soundfold.core.digests import digest
+from soundfold.core.digests import digest, plain
 from soundfold.core.files import is_whole
 from soundfold.core.kinds import Kind
 from soundfold.core.layout import stored
@@ -55,6 +55,10 @@ class Stage:
     def cost(self) -> Cost:
         """While planning: what `run` takes."""
         return Cost(500, 2)
+
+    def libraries(self) -> tuple[str, ...]:
+        """Modules that `run` needs, that are slow to import, and that a run's jobs can share."""
+        return ()
 
     def steps(self, path: str) -> list[Step]:
         """Its outputs, each with the call that writes it."""
@@ -202,8 +206,7 @@ def identity_of(value: object) -> object:
         return {key: identity_of(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return list(map(identity_of, value))
-    # A default of 20 and a setting of 20 are one value, though only one of them becomes a float.
-    return int(value) if isinstance(value, float) and value.is_integer() else as_json(value)
+    return plain(as_json(value))
 
 
 def as_json(value: object) -> object:

@@ -25,6 +25,7 @@ from soundfold.pipeline.task_plan import TaskPlan, page_template
 from soundfold.pipeline.training_plan import batches
 from soundfold.survey import page as survey_page
 from soundfold.survey.analysis import find_audio, next_attempt, outcome_name
+from soundfold.survey.outcome import Detector
 from soundfold.survey.outputs import warn_if_it_names_anything
 
 
@@ -49,10 +50,11 @@ class SurveyPlan(TaskPlan):
 
     def detections(self, settings: Predict, name: str) -> Product:
         """What the final model finds in the recordings under `predict.root`."""
-        settings.check(self.task.kind.foreground(self.classes))
+        settings.check(classes := self.task.kind.foreground(self.classes))
         warn_if_it_names_anything(self.task.kind, self.classes)
         audio = find_audio([settings.root])
         names = {file: os.path.basename(path) for file, path in self.outcomes(audio, name).items()}
+        extractors = [member.features for member in self.members(self.all_data, name).values()]
         stage = CollectDetections(
             outcomes=self._for_each_file(self._analysis(name), audio, names, name),
             names={file: (path, names[file]) for file, path in audio.items()},
@@ -60,11 +62,9 @@ class SurveyPlan(TaskPlan):
             form=settings.format,
             settings=self._survey,
             template=page_template(survey_page.TEMPLATE),
-            classes=self.task.kind.foreground(self.classes),
-            top_hz=max(member.features.top_hz for member in self.members(self.all_data, name).values()),
-            bands=dict(self.catalogue.bands),
-            channel=self.task.data.channel,
-            blur=min(member.features.frame_seconds for member in self.members(self.all_data, name).values()),
+            detector=Detector.of(
+                "", classes, extractors, bands=dict(self.catalogue.bands), channel=self.task.data.channel
+            ),
         )
         return self._alone(stage, name)
 
@@ -89,12 +89,9 @@ class SurveyPlan(TaskPlan):
         }
         audio = find_audio([task.predict.root if task.predict else task.data.root])
         audio = {file: path for file, path in audio.items() if path not in clips}
-        extractor, marks = (
-            self.system(self.all_data, name).features,
-            {file: state_digest("", path) for file, path in audio.items()},
-        )
+        marks = {file: state_digest("", path) for file, path in audio.items()}
         kept: dict[str, Any] = {
-            "extractor": extractor,
+            "extractor": self.system(self.all_data, name).features,
             "channel": task.data.channel,
             "store": self.feature_store,
             "lenders": self.lenders,

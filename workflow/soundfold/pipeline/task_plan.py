@@ -77,8 +77,8 @@ class TaskPlan(TrainingPlan):
         """The table of how the first system did after each round. Earlier runs have trained most of its models."""
         name, scores, tuned = self.task.trained[0], dict[str, FoldScores](), dict[str, dict[str, Product]]()
         for last in self.rounds:
-            splits = {fold: up_to_round(split, last) for fold, split in self.splits.items()}
-            splits = self.splits if last == max(self.rounds) else splits
+            is_latest = last == max(self.rounds)
+            splits = {fold: own if is_latest else up_to_round(own, last) for fold, own in self.splits.items()}
             scores[str(last)] = {fold: self.scores(split, name) for fold, split in splits.items()}
             tuned[str(last)] = {fold: own for fold, split in splits.items() if (own := self.tuned(split, name))}
         decision = self.task.systems[name].decision

@@ -34,6 +34,11 @@ def find_audio(sources: Sequence[Path]) -> dict[str, str]:
     return {as_text(Path(path).relative_to(home).as_posix()): path for path in paths}
 
 
+def home_of(name: str, path: str) -> Path:
+    """The folder that a recording's name is relative to."""
+    return Path(path).parents[name.count("/")]
+
+
 def failure_mark(outcome: str | Path) -> Path:
     """Exists if the outcome is a problem, so that planning need not read every outcome."""
     return Path(f"{outcome}.failed")

@@ -87,9 +87,8 @@ def analyse_files(
 def detector_of(bundle: Path) -> Detector:
     """What the outputs say of a model."""
     model, manifest = load_once(bundle), load_once(bundle).manifest
-    classes = manifest.kind.foreground(model.classes)
-    name, blur = f"{manifest.name} {_identity(bundle)[:8]}", min(each.frame_seconds for each in model.extractors)
-    return Detector(name, classes, model.top_hz, manifest.bands, manifest.channel, blur)
+    name, classes = f"{manifest.name} {_identity(bundle)[:8]}", manifest.kind.foreground(model.classes)
+    return Detector.of(name, classes, model.extractors, bands=manifest.bands, channel=manifest.channel)
 
 
 @cache

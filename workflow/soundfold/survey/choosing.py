@@ -96,7 +96,8 @@ class Listener:
                 own = timbre(
                     self.pool.sources[candidate.file].path, candidate.found[:2], self.pool.about.detector.channel
                 )
-                if sum(np.sqrt(np.mean(np.square(own - other))) < COPY_DB for other in timbres) >= MOST_COPIES:
+                distances = np.sqrt(np.square(np.reshape(timbres, (-1, len(own))) - own).mean(axis=1))
+                if (distances < COPY_DB).sum() >= MOST_COPIES:
                     self.passed_over += 1
                     return True
                 timbres.append(own)
@@ -111,8 +112,7 @@ def _candidates(pool: Pool, picking: Picking) -> Iterator[Candidate]:
     for name, (_, _, place, found, weaker) in pool.sources.items():
         for kept, own in ((True, found), (False, weaker)) if place.site in (picking.sites or sites) else ():
             for each in own:
-                date = time.date().isoformat() if (time := place.clock_time(each[0])) else ""
-                if picking.takes(each[2], date):
+                if picking.takes(each[2], date := place.date(each[0])):
                     yield Candidate(name, each, place.site, date, kept)
 
 
@@ -136,18 +136,12 @@ def _best_of_visits(order: Sequence[Candidate], pool: Pool, answers: Answers) ->
     """The best of each class, site and visit that has no yes yet. A recording without a date is a visit of its own."""
     places = {name: source.place for name, source in pool.sources.items()}
     confirmed = [
-        Candidate(
-            each.file,
-            (*each.span, each.label, 1),
-            places[each.file].site,
-            time.date().isoformat() if time else "",
-            True,
-        )
+        Candidate(each.file, (*each.span, each.label, 1), place.site, place.date(each.onset), True)
         for each in answers
-        for time in [places[each.file].clock_time(each.onset)]
+        for place in [places[each.file]]
         if each.verdict == YES
     ]
-    starts = (time.date().isoformat() for place in places.values() if (time := place.clock_time(0)))
+    starts = (place.date(0) for place in places.values())
     dates = sorted({*starts, *(each.date for each in itertools.chain(order, confirmed))} - {""})
     occasion = periods(dates, pool.about.occasion_days)
 

@@ -17,6 +17,7 @@ from soundfold.core.ownership import OwnFiles
 from soundfold.core.progress import log
 from soundfold.core.recordings import Answer
 from soundfold.io.listing import as_text
+from soundfold.survey.analysis import home_of
 from soundfold.survey.outcome import Analysed, Detector, Outcome
 from soundfold.survey.outputs import (
     SUFFIXES,
@@ -131,7 +132,7 @@ class PredictFolder:
             return {given: given for given in new}
         places = {name: row.path for name, row in self.rows.items()} | {known[given]: audio[given] for given in known}
         homes = {
-            _home(name, path) for name, path in places.items() if as_text(Path(path).as_posix()).endswith(f"/{name}")
+            home_of(name, path) for name, path in places.items() if as_text(Path(path).as_posix()).endswith(f"/{name}")
         }
         taken, names, strays = {name.casefold() for name in self.rows}, {}, {}
         for given, path in new.items():
@@ -142,7 +143,7 @@ class PredictFolder:
             else:
                 strays[given] = path
         if strays:
-            above = _home(*next(iter(strays.items()))).parts[1:]
+            above = home_of(*next(iter(strays.items()))).parts[1:]
             prefixes = [as_text("/".join(above[-count:])) for count in range(1, len(above) + 1)]
             prefixes += [f"other {number}" for number in range(1, len(self.rows) + 2)]
             prefix = next(each for each in prefixes if not any(f"{each}/{own}".casefold() in taken for own in strays))
@@ -224,11 +225,6 @@ class PredictFolder:
                         self.files.adopt(stem + SUFFIXES[form], original)
         found = {each[2] for row in self.rows.values() for each in Outcome.read(self.store / row.outcome).detections}
         self.detectors[UNKNOWN_MODEL] = Detector(UNKNOWN_MODEL, sorted(found), self.detector.top_hz)
-
-
-def _home(name: str, path: str) -> Path:
-    """The folder that `name` is relative to."""
-    return Path(path).parents[name.count("/")]
 
 
 def _fingerprint(path: str) -> str:

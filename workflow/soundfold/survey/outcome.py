@@ -3,11 +3,12 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from soundfold.config.survey import Cutoffs
 from soundfold.core.files import write_text
 from soundfold.core.recordings import Found
+from soundfold.features.extractor import Extractor
 from soundfold.inference.cutoffs import chosen
 from soundfold.io.recorders import Stamp
 
@@ -53,6 +54,12 @@ class Detector(NamedTuple):
     bands: dict[str, tuple[float, float]] = {}  # noqa: RUF012
     channel: int | None = None
     blur: float = 0  # the seconds within which it cannot tell where a sound lies
+
+    @classmethod
+    def of(cls, name: str, classes: Sequence[str], extractors: Sequence[Extractor], **rest: Any) -> "Detector":
+        """A model that hears through these features."""
+        top_hz, blur = max(each.top_hz for each in extractors), min(each.frame_seconds for each in extractors)
+        return cls(name, classes, top_hz, blur=blur, **rest)
 
 
 class Analysed(NamedTuple):

@@ -29,7 +29,6 @@ from soundfold.survey.precision import write_precision
 
 SUFFIXES: dict[LabelFormat, str] = {"raven": ".Table.1.selections.txt", "audacity": ".txt", "textgrid": ".TextGrid"}
 WHOLE_RAVEN_TABLE = "survey.selections.txt"
-DETECTION_HEADER = ("file", "onset", "offset", "label", "confidence", "site", "start")
 
 
 class Totals(NamedTuple):
@@ -128,7 +127,7 @@ def write_survey(
             totals[name] = Totals(int(not outcome.failed), hours, len(found), list(filter(None, [outcome.problem])))
             yield from (detection_row(name, each, place, answers) for each in found)
 
-    write_table(folder / DETECTIONS, DETECTION_HEADER + ("verdict",) * bool(answers), detections())
+    write_table(folder / DETECTIONS, detection_header(answers), detections())
     last = [*(["model"] if mixed else []), "site", "start", "path"]
     write_table(folder / SUMMARY, ("file", "hours", "detections", "problem", *classes, *last), rows)
     activity.write(folder, classes, settings.occasion_days)
@@ -142,8 +141,13 @@ def write_survey(
     return totals
 
 
-def detection_row(name: str, found: Found, place: Place, answers: Answers) -> tuple[object, ...]:
+def detection_header(answers: Answers) -> tuple[str, ...]:
     """Of detections.tsv, which has a column of verdicts once there are any."""
+    return ("file", "onset", "offset", "label", "confidence", "site", "start", *(["verdict"] if answers else []))
+
+
+def detection_row(name: str, found: Found, place: Place, answers: Answers) -> tuple[object, ...]:
+    """Under that header."""
     row = name, *found, place.site, iso(place.clock_time(found[0]), "milliseconds")
     return (*row, answers.verdict(name, found)) if answers else row
 

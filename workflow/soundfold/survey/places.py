@@ -52,6 +52,15 @@ class Place(NamedTuple):
             return self.start + later
         return (self.start.astimezone(datetime.UTC) + later).astimezone(self.start.tzinfo)
 
+    def date(self, seconds: float) -> str:
+        """Of a moment in the file, in ISO 8601, or a blank."""
+        return time.date().isoformat() if (time := self.clock_time(seconds)) else ""
+
+
+def has_broken_time(name: str, stamp: Stamp) -> bool:
+    """Whether a recording is triggered or slowed, so that a moment in it has no clock time."""
+    return stamp.broken_time or bool(TRIGGERED.search(name))
+
 
 class Placer:
     """Places one recording after another, and keeps account of how."""
@@ -70,7 +79,7 @@ class Placer:
         # A header with a zone says more than a name, unless somebody has said how to read the names.
         start = (named or stated) if self.settings.time_format or not (stated and stated.tzinfo) else stated
         self._files["untimed" if not start else "header" if start is stated else "name"].append(name)
-        if broken := stamp.broken_time or bool(TRIGGERED.search(name)):
+        if broken := has_broken_time(name, stamp):
             self._files["broken"].append(name)
         return Place(self._site(name, path, prefix or stamp.site), start and self._zoned(start, name), broken)
 

@@ -20,7 +20,7 @@ from soundfold.io.listing import NameIndex, as_text
 from soundfold.io.tables import read_own_table
 from soundfold.io.verdicts import find_tables, read_answers
 from soundfold.survey.outcome import Analysed, Detector, Outcome
-from soundfold.survey.places import Place, Placer
+from soundfold.survey.places import Place, Placer, has_broken_time
 
 ABOUT, SPARE = ".about.json", ".spare.tsv"  # the second has a search's hits below its top
 
@@ -78,15 +78,16 @@ def read_pool(folder: Path, *, with_weaker: bool = True) -> Pool:
         )
     index = read_json(folder / STORE_NAME / INDEX, {"rows": {}})["rows"] if with_weaker else {}
     try:
-        found, spare = _by_file(folder / DETECTIONS), _by_file(folder / SPARE) if with_weaker else {}
+        untimed = set[str]()
+        found, spare = _by_file(folder / DETECTIONS, untimed), _by_file(folder / SPARE, untimed) if with_weaker else {}
         sources = {}
         for name, hours, *_, site, start, path in read_own_table(folder / SUMMARY):
-            place = Place(site, datetime.datetime.fromisoformat(start) if start else None, False)
+            place = Place(site, datetime.datetime.fromisoformat(start) if start else None, name in untimed)
             sources[name] = Source(path, 3600 * float(hours), place, found.pop(name, []), spare.get(name, ()))
             if name in index and (file := folder / STORE_NAME / index[name][3]).exists():
                 outcome = Outcome.read(file)
                 weaker = _turned_down(outcome, sources[name].found)
-                place = place._replace(broken_time=outcome.stamp.broken_time)
+                place = place._replace(broken_time=has_broken_time(name, outcome.stamp))
                 sources[name] = sources[name]._replace(seconds=outcome.seconds, place=place, weaker=weaker)
         if found:
             raise ValueError
@@ -119,10 +120,13 @@ def answers_for(answers: Sequence[Answer], paths: Mapping[str, str]) -> Answers:
     return Answers(each._replace(file=name) for each in answers if (name := name_of(each.file)))
 
 
-def _by_file(table: Path) -> dict[str, list[Found]]:
+def _by_file(table: Path, untimed: set[str]) -> dict[str, list[Found]]:
+    """The files whose detections have no clock time are added to `untimed`."""
     found = defaultdict(list)
-    for name, onset, offset, label, confidence, *_ in read_own_table(table) if table.exists() else ():
+    for name, onset, offset, label, confidence, *place in read_own_table(table) if table.exists() else ():
         found[name].append((float(onset), float(offset), label, float(confidence)))
+        if place[1:2] == [""]:
+            untimed.add(name)
     return found
 
 

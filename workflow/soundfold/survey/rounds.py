@@ -1,6 +1,6 @@
 """One round of review, from what was found to the files for a listener."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -69,12 +69,17 @@ def export_round(
     for row in field_precision(answers):
         bounds = f"{row.precision:.2f} ({row.precision_low:.2f} to {row.precision_high:.2f})"
         log.info(f"Round {row.round}, {row.label}: precision {bounds}, from {row.sampled} of {row.detections:,}.")
-    by_path, exported = piled(labelled, lambda each: each.audio.path), {} if form == "page" else _exported(pool, out)
+    by_path, earlier = piled(labelled, lambda each: each.audio.path), {} if form == "page" else _label_files_in(out)
+    exported = _spans_in(earlier, pool)
 
     def known(file: str, label: str | None) -> tuple[Span, ...]:
-        """Label files are for all classes at once."""
+        """Label files are for all classes at once, so a verdict on one is no reason to leave its stretch out."""
         own = by_path.get(pool.sources[file].path, ())
-        own = [each for each in own if (each.reviewed_for(label) if label else each.audio.start is None)]
+        own = [
+            each
+            for each in own
+            if (each.reviewed_for(label) if label else not (each.round is not None and each.classes))
+        ]
         spans = (
             (start + onset, start + offset)
             for each in own
@@ -96,7 +101,8 @@ def export_round(
         wrote = f"Wrote {count} candidate(s) with their audio to {out / PAGE}, as round {number}."
         return f"{wrote}\nAnswer them, {then}."
 
-    number = 1 + max([*rounds, *_exported_rounds(out, task)], default=0)
+    handed_out = [origin for origin in known_guesses().values() if origin.startswith(f"review {task}.round")]
+    number = 1 + max([*rounds, *map(round_of, [*earlier, *handed_out])], default=0)
     tag = f".round{number}" if number > 1 else ""
     paths = {file: out / (stem + tag + SUFFIXES[form]) for file, stem in distinct_stems(list(pool.sources)).items()}
     written = write_label_files(paths, pool, picks, {each.file: known(each.file, None) for each in picks}, form)
@@ -110,10 +116,14 @@ def export_round(
     )
 
 
-def _exported(pool: Pool, out: Path) -> Mapping[str, list[Span]]:
-    """What the files in `out` hold for review, by recording."""
+def _label_files_in(folder: Path) -> dict[str, str]:
+    files = list_files(folder, with_outputs=True) if folder.is_dir() else {}
+    return {name: path for name, path in files.items() if name.endswith(tuple(SUFFIXES.values()))}
+
+
+def _spans_in(files: dict[str, str], pool: Pool) -> dict[str, list[Span]]:
+    """What these label files hold for review, by recording."""
     spans, unreadable = dict[str, list[Span]](), Findings()
-    files = {name: path for name, path in _files_in(out).items() if name.endswith(tuple(SUFFIXES.values()))}
     pairing = Pairing(pool.sources, files)
     for name, path in files.items():
         with unreadable.collecting():  # a file that is half edited hinders no further export
@@ -121,14 +131,3 @@ def _exported(pool: Pool, out: Path) -> Mapping[str, list[Span]]:
                 marks = read_annotation(Path(path)).marks
                 spans.setdefault(owner, []).extend(mark[2:4] for mark in marks if marks_a_span(mark.label))
     return spans
-
-
-def _exported_rounds(out: Path, task: str) -> list[int]:
-    """Those that were exported from here, or that a label file in `out` is named after."""
-    names = [name for name in _files_in(out) if name.endswith(tuple(SUFFIXES.values()))]
-    names += [origin for origin in known_guesses().values() if origin.startswith(f"review {task}.round")]
-    return list(map(round_of, names))
-
-
-def _files_in(folder: Path) -> dict[str, str]:
-    return list_files(folder, with_outputs=True) if folder.is_dir() else {}

@@ -29,11 +29,11 @@ from soundfold.io.audio import sample_rate
 from soundfold.io.listing import writable
 from soundfold.io.recorders import Stamp
 from soundfold.io.tables import write_table
-from soundfold.survey.analysis import find_audio
+from soundfold.survey.analysis import find_audio, home_of
 from soundfold.survey.batch import check_destination, on_cores
 from soundfold.survey.folder import is_predict_folder
 from soundfold.survey.outcome import Detector
-from soundfold.survey.outputs import DETECTION_HEADER, Totals, detection_row, iso
+from soundfold.survey.outputs import Totals, detection_header, detection_row, iso
 from soundfold.survey.places import Placer
 from soundfold.survey.pool import SPARE, About, answers_for, answers_in
 from soundfold.survey.precision import write_precision
@@ -61,8 +61,7 @@ def search_files(
     if is_predict_folder(out):
         raise InputError(f"{out}: holds the output of predict. Choose another --out.")
     encoder = encoder if isinstance(encoder, Encoder) else encoder_named(encoder, out)
-    name = next(iter(audio))
-    home, cache = Path(audio[name]).parents[name.count("/")], store_folder / "audio.json"
+    home, cache = home_of(*next(iter(audio.items()))), store_folder / "audio.json"
     check_destination(out, audio.values())
     examples = Path(os.path.abspath(examples))
     given = read_examples(examples, home, data, cache, findings)
@@ -140,9 +139,9 @@ def write_search(
         name: placer.place(name, path, good[name].stamp if name in good else Stamp())
         for name, (path, _) in files.items()
     }
-    rows = (detection_row(name, hit, places[name], answers) for name, hit, kept in hits if kept)
-    write_table(folder / DETECTIONS, DETECTION_HEADER + ("verdict",) * bool(answers), rows)
-    write_table(folder / SPARE, DETECTION_HEADER[:5], ((name, *hit) for name, hit, kept in hits if not kept))
+    for table, is_top in ((DETECTIONS, True), (SPARE, False)):
+        rows = (detection_row(name, hit, places[name], answers) for name, hit, kept in hits if kept == is_top)
+        write_table(folder / table, detection_header(answers), rows)
     hours = {name: own.audio.seconds / 3600 for name, own in good.items()}
     summary = (
         (
@@ -162,7 +161,7 @@ def write_search(
     encoder, classes = store.extractor, sorted({hit[2] for _, hit, _ in hits})
     detector = Detector(encoder.type, classes, encoder.top_hz, {}, next(iter(good.values())).audio.channel)
     About(detector, settings.occasion_days, searched=True).write(folder)
-    for note in answers.notes:
+    for note in (*placer.notes(), *answers.notes):
         log.info(f"note: {note}")
     return Totals(len(good), sum(hours.values()), counts.total(), list(filter(None, problems.values())))
 

@@ -82,6 +82,9 @@ class Train(ReadsFeatures):
         mem_mb, seconds = self.learner.cost(min(frames, most), size, classes)
         return Cost(mem_mb + (2 * UNLABELLED_SHARE * self.learner.max_training_mb if self.unlabelled else 0), seconds)
 
+    def libraries(self) -> tuple[str, ...]:
+        return self.learner.libraries
+
     def _with_epochs(self) -> Learner:
         facts = (Fitted.load(product.path).weights.facts for product in self.fold_models)
         kept = [own["kept_epoch"] for own in facts if "kept_epoch" in own]

@@ -15,7 +15,7 @@ from soundfold.core.progress import log
 from soundfold.core.recordings import Answer
 from soundfold.features.types import AnyExtractor
 from soundfold.models.types import AnyLearner
-from soundfold.pipeline.rows import Classes, Selection
+from soundfold.pipeline.rows import Selection
 from soundfold.pipeline.stage import BatchStage, Product, Stage, Step
 from soundfold.survey.analysis import analyse_file
 from soundfold.survey.outcome import Analysed, Detector
@@ -60,18 +60,13 @@ class CollectDetections(Stage):
     settings: Survey
     answers: list[Answer]
     template: Product
-    classes: Classes
-    top_hz: float
-    bands: dict[str, tuple[float, float]]
-    channel: int | None
-    blur: float
+    detector: Detector
 
     rule, verb = "collect", "collect detections of"
 
     def run(self, output: Path) -> None:
-        detector = Detector("", self.classes, self.top_hz, self.bands, self.channel, self.blur)
         analysed = {
-            file: Analysed(path, Path(self.outcomes, own), detector) for file, (path, own) in self.names.items()
+            file: Analysed(path, Path(self.outcomes, own), self.detector) for file, (path, own) in self.names.items()
         }
         with atomic(output) as folder:
             totals = write_folder(folder, analysed, self.form, self.settings, Answers(self.answers))

@@ -77,10 +77,8 @@ class SearchAudio(KeepsEmbeddings):
     unhashed: ClassVar[tuple[str, ...]] = ("lenders",)
 
     def run(self, output: Path) -> None:
-        files, examples = (
-            {name: (path, self.embedded(path)) for name, (path, _) in self.names.items()},
-            self.recordings.read(),
-        )
+        examples = self.recordings.read()
+        files = {name: (path, self.embedded(path)) for name, (path, _) in self.names.items()}
         with atomic(output) as folder:
             totals = write_search(
                 folder, examples, files, self.kept, Answers(self.answers), top=USUAL_TOP, settings=self.settings

@@ -127,6 +127,9 @@ class Tune(Chooses):
         rules = calibrated(rules, recordings, scored, layout, self.scoring, tuned=bool(self.tuning))
         write_rules(output, rules, unproven)
 
+    def libraries(self) -> tuple[str, ...]:
+        return ("sklearn.linear_model",)
+
 
 def _by_recording(scored: dict[str, list[Scored]]) -> list[dict[str, Scored]]:
     return [dict(zip(scored, members, strict=True)) for members in zip(*scored.values(), strict=True)]

@@ -12,6 +12,7 @@ from soundfold.evaluation.measures import HeldOut, reviewed_hours
 from soundfold.evaluation.ranking import rank
 from soundfold.evaluation.verdicts import Verdict, verdicts
 from soundfold.io.tables import write_table
+from soundfold.metrics.judging import judge
 from soundfold.pipeline.stage import Product
 from soundfold.pipeline.stages.evaluation import FoldScores, JudgesSystems
 
@@ -34,14 +35,13 @@ class GiveVerdicts(JudgesSystems):
 
         tested, systems, rows = [each for each in self.recordings.read() if each.is_tested], self.held_out(), []
         scores = Scores(Path(self.metrics), scored_as(self.kind, tested), self.scoring, self.unlisted)
-        groups, hours = (
-            np.unique([each.group for each in tested], return_inverse=True)[1],
-            reviewed_hours(tested, self.classes),
-        )
+        groups = np.unique([each.group for each in tested], return_inverse=True)[1]
+        hours = reviewed_hours(tested, self.classes)
         gains = self._gains(tested, systems, scores.by("class").get("average_precision", {})) if tested else {}
         for name in filter(systems.__contains__, scores.ranked):
+            found, weaker = systems[name].found(tested), systems[name].weaker(tested)
             strictly, loosely = (
-                systems[name].judged(self.kind, tested, self.classes, own)
+                judge(self.kind, tested, found, weaker, self.classes, own)
                 for own in (self.scoring, self.scoring.model_copy(update={"headline": "segment"}))
             )
             own = verdicts(strictly, loosely, self.classes, groups, hours.sum(axis=0), gains)
