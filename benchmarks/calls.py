@@ -23,7 +23,7 @@ from soundfold.config.survey import LabelFormat
 from soundfold.config.task import Scoring
 from soundfold.core.clock import Clock
 from soundfold.core.kinds import EVENTS
-from soundfold.core.machine import reuse_freed_memory
+from soundfold.core.machine import gc_paused, reuse_freed_memory
 from soundfold.core.recordings import Audio, Event, whole
 from soundfold.evaluation.tables import Run, estimates
 from soundfold.features.extractor import Extractor
@@ -53,8 +53,8 @@ def planning() -> Work:
     return lambda: Project(load_config([])).result("cnn", "report.html")
 
 
-def features(extractor: Extractor) -> Work:
-    audio, filters = signals(), extractor.filters()
+def features(extractor: Extractor, *, every: int = 1) -> Work:
+    audio, filters = signals()[::every], extractor.filters()
     reuse_freed_memory()
     return lambda: [list(extractor.extract([signal], filters)) for signal in audio]
 
@@ -114,7 +114,8 @@ def label_files(form: LabelFormat, *, reading: bool) -> Work:
     events = [(index / 2, index / 2 + 0.4, "a", 0.5) for index in range(100 * len(AUDIO))]
     path = Path(LABEL_FILES[form])
     (write := partial(write_labels, path, form, events, seconds=1, detector=Detector("", (), 8000)))()
-    return partial(read_annotation, path) if reading else write
+    # Runs, init, check and score all read with the collector paused.
+    return partial(gc_paused()(read_annotation), path) if reading else write
 
 
 def predict(system: str) -> Work:
@@ -129,7 +130,7 @@ CALLS: dict[str, tuple[Callable[[], Work], str | None]] = {
     "MFCC": (partial(features, Mfcc()), "librosa MFCC"),
     "thesis MFCC": (partial(features, SpeechMfcc(hop_ms=40, window_ms=100)), "python_speech_features"),
     "PCEN": (partial(features, Pcen()), None),
-    "constant-Q": (partial(features, ConstantQ()), None),
+    "constant-Q": (partial(features, ConstantQ(), every=12), None),
     "chroma": (partial(features, Chroma()), None),
     "yamnet": (partial(embeddings, "yamnet"), "yamnet's file"),
     "whisper": (partial(embeddings, "whisper"), "transformers" if find_spec("transformers") else None),

@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 import psutil
 
+from soundfold.core.machine import ONE_THREAD
+
 CHECKOUT = Path(__file__).parents[1]
 SOUNDFOLD = (sys.executable, "-m", "soundfold")
 SECONDS_BETWEEN_SAMPLES = 0.25
@@ -26,7 +28,7 @@ class Measurement(NamedTuple):
 
 
 def measure(command: Sequence[object], folder: Path, *, one_thread: bool = False) -> Measurement:
-    threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} if one_thread else {}
+    threads = ONE_THREAD if one_thread else {}
     environment = os.environ | threads | {"PYTHONPATH": f"{CHECKOUT}{os.pathsep}{CHECKOUT / 'workflow'}"}
     with tempfile.TemporaryFile("w+") as output:
         start = sampled = time.perf_counter()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from soundfold.cli.run import SHIPPED_CONFIG
 from soundfold.core.errors import Findings
+from soundfold.core.machine import gc_paused
 from soundfold.core.progress import duration
 from soundfold.core.spans import length
 from soundfold.data import summary
@@ -13,6 +14,7 @@ from soundfold.pipeline.experiments import load_config
 from soundfold.pipeline.project import Project
 
 
+@gc_paused()
 def check_tasks(files: Sequence[Path], names: Sequence[str]) -> None:
     """Print each task's data and notices, and raise all the problems together."""
     project, findings = Project(load_config(files, fallback=SHIPPED_CONFIG)), Findings()

@@ -14,6 +14,7 @@ from soundfold.core.errors import Findings, InputError, some
 from soundfold.core.files import write_text
 from soundfold.core.kinds import EVENTS, SEGMENTS
 from soundfold.core.layout import memory
+from soundfold.core.machine import gc_paused
 from soundfold.core.recordings import Catalogue, class_seconds, foremost
 from soundfold.data.checks import LEAST_SHARE_OF_A_BACKGROUND
 from soundfold.data.labels import background_labels
@@ -38,6 +39,7 @@ ENSEMBLE = "auto"
 PICKED, VERDICTS_FOLDER = {"examples", "verdicts"}, "verdicts"
 
 
+@gc_paused()
 def write_config(
     folder: Path, *, preset: str | None, name: str | None, data: Layer, encoder: str | None = None
 ) -> None:

@@ -13,6 +13,8 @@ import typer
 from soundfold import __version__
 from soundfold.cli import options
 from soundfold.core.errors import InputError, not_installed
+from soundfold.core.layout import DETECTIONS, SURVEY_PAGE
+from soundfold.core.machine import ONE_THREAD, usable_cores
 from soundfold.core.progress import show_on_console
 
 app = typer.Typer(
@@ -131,13 +133,12 @@ def predict(
 ) -> None:
     """Find a model's classes in new recordings. A second run analyses only what is new, whatever the thresholds."""
     _one_thread_each()
-    from soundfold.core.machine import usable_cores
     from soundfold.survey.batch import predict_files
 
     settings = options.survey_settings(context.params | {"audio": with_audio})
     cores, labels = cores or usable_cores(), "tsv" if form == "page" else form
     totals = predict_files(model, audio, out, form=labels, cores=cores, settings=settings, verdicts=verdicts or [])
-    print(f"{totals} See {out / 'survey.html'} and {out / 'detections.tsv'}.")
+    print(f"{totals} See {out / SURVEY_PAGE} and {out / DETECTIONS}.")
     if form == "page":
         _review_the_best(out, verdicts or [], cores)
     if totals.problems:
@@ -170,7 +171,6 @@ def search(
     """Rank the places in unlabelled audio that sound like a few examples. It needs no config."""
     _one_thread_each()
     from soundfold.config.task import Data
-    from soundfold.core.machine import usable_cores
     from soundfold.survey.search import search_files
 
     data = Data(**options.data_settings(context.params | {"examples": None, "verdicts": None}))
@@ -186,7 +186,7 @@ def search(
         settings=settings,
         verdicts=verdicts or [],
     )
-    print(f"{totals} See {out / 'detections.tsv'}.")
+    print(f"{totals} See {out / DETECTIONS}.")
     if form == "page":
         _review_the_best(out, verdicts or [], cores)
     else:
@@ -250,12 +250,11 @@ def review(
     _one_thread_each()
     from soundfold.config.base import explained
     from soundfold.config.survey import Picking
-    from soundfold.core.machine import usable_cores
 
     with explained("options"):
         picking = Picking.model_validate({key: own for key in Picking.model_fields if (own := context.params[key])})
     folder, cores = Path(source), cores or usable_cores()
-    if (folder / "detections.tsv").exists() or (os.sep in source and folder.is_dir()):
+    if (folder / DETECTIONS).exists() or (os.sep in source and folder.is_dir()):
         from soundfold.survey.rounds import review_folder
 
         print(review_folder(folder, out or folder, picking, form=form or "page", verdicts=verdicts or [], cores=cores))
@@ -336,9 +335,8 @@ def reset_folds(
 
 
 def _one_thread_each() -> None:
-    """Files run side by side instead. NumPy reads this when it is imported."""
-    for library in ("OMP", "OPENBLAS", "MKL"):
-        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    """Files run side by side instead."""
+    os.environ.update(ONE_THREAD | os.environ)
 
 
 def main() -> None:

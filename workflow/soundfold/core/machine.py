@@ -12,6 +12,7 @@ from typing import NamedTuple
 from soundfold import __version__
 
 OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")  # read on import
 LIBRARIES = (
     "ai-edge-litert", "av", "h5py", "keras", "librosa", "numpy", "onnxruntime", "python-speech-features",
     "scikit-learn", "scipy", "soundfile", "soxr", "tensorflow", "tensorflow-cpu",

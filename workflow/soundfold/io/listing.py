@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -88,6 +89,12 @@ def _walk(folder: str, prefix: str, above: tuple[str, ...], outputs: list[Path] 
 def tidy_name(typed: str) -> str:
     """A typed path with forward slashes and composed accents."""
     return posixpath.normpath(composed(typed).replace("\\", "/"))
+
+
+def captured(pattern: str, name: str) -> str | None:
+    """What a user's pattern captures in a recording's name, or else in its last part. None if it matches neither."""
+    match = re.search(pattern, name) or re.search(pattern, posixpath.basename(name))
+    return match and ("-".join(filter(None, match.groups())) or match[0])
 
 
 class NameIndex:

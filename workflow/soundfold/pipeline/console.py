@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from soundfold.core.errors import InputError, some
-from soundfold.core.layout import ROUNDS, SURVEY_PAGE, VERDICTS
+from soundfold.core.layout import ROUNDS, SUMMARY, SURVEY_PAGE, VERDICTS
 from soundfold.evaluation.verdicts import in_ten
 from soundfold.io.tables import read_own_table, unescaped
 
@@ -100,7 +100,7 @@ def outdated_results(paths: Sequence[str]) -> str:
 
 def unreadable_files(results: Iterable[str]) -> str:
     """What the summaries among `results` list. It makes a run fail, though all else is done."""
-    summaries = (path for result in results if (path := Path(result, "summary.tsv")).exists())
+    summaries = (path for result in results if (path := Path(result, SUMMARY)).exists())
     problems = [row[3] for path in summaries for row in read_own_table(path) if row[3]]
     return f"soundfold: the other files are done, but: {InputError(*problems)}" if problems else ""
 

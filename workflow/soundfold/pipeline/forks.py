@@ -17,7 +17,7 @@ import sys
 import threading
 from collections.abc import Sequence
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+from soundfold.core.machine import ONE_THREAD
 
 
 def start_server(job_command: Sequence[str]) -> list[str]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime
-import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -12,7 +11,7 @@ from typing import NamedTuple
 from soundfold.config.survey import Survey, zone_of
 from soundfold.core.errors import some
 from soundfold.data.sources.folder.pairing import ROLE
-from soundfold.io.listing import as_text
+from soundfold.io.listing import as_text, captured
 from soundfold.io.recorders import Stamp
 
 # As AudioMoth, Song Meter, Swift and BAR write it, also with the date in the folder; and as SoundTrap does.
@@ -125,10 +124,9 @@ class Placer:
 
     def _site(self, name: str, path: str, recorder: str) -> str:
         if pattern := self.settings.site_pattern:
-            if not (match := re.search(pattern, name) or re.search(pattern, posixpath.basename(name))):
+            if (site := captured(pattern, name)) is None:
                 self._files["unmatched"].append(name)
-                return ""
-            return "-".join(filter(None, match.groups())) or match[0]
+            return site or ""
         # The folder that was named in the call is no part of the names.
         above = "".join(_site_folders(as_text(Path(path).as_posix()))[-1:])
         return "/".join(_site_folders(name)) or (above if self.in_folders else recorder or above)

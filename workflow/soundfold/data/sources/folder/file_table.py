@@ -23,7 +23,7 @@ from soundfold.io.clip_tables import (
     column_of_recordings,
     read_file_table,
 )
-from soundfold.io.listing import composed
+from soundfold.io.listing import captured, composed
 from soundfold.io.sheets import TABLE_SUFFIXES, Sheet
 from soundfold.io.times import is_time
 
@@ -190,10 +190,9 @@ def folder_labels(names: list[str]) -> dict[str, str]:
 def group_of(name: str, entry: Entry, data: Data) -> str:
     """A recording's group: from the pattern, its folder or the table, else its own name."""
     if data.group_pattern:
-        match = re.search(data.group_pattern, name) or re.search(data.group_pattern, posixpath.basename(name))
-        if not match:
+        if (group := captured(data.group_pattern, name)) is None:
             raise InputError(f"{name}: does not match data.group_pattern '{data.group_pattern}'. Widen the pattern.")
-        return "-".join(filter(None, match.groups())) or match[0]
+        return group
     if data.group_by == "folder":
         return posixpath.dirname(name) or "."
     return entry.group or name
