@@ -7,7 +7,9 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 run: .venv/.run
 	$(BIN)/soundfold run results/task2/metrics.tsv
 
+# The tests start the package hundreds of times, also where Python is told to keep no bytecode.
 test: .venv/.dev
+	$(BIN)/python -m compileall -q workflow
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: .venv/.dev

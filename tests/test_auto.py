@@ -39,9 +39,9 @@ from soundfold.pipeline.experiments import load_config, parse_task
 from soundfold.pipeline.project import Project
 
 
-def configure(folder, kind="events", *, systems=("auto",), members=("cnn", "tiny"), data=None, **more):
+def configure(folder, kind="events", *, systems=("auto",), members=("cnn", "tiny"), data=None, cnn=None, **more):
     settings = {
-        "cnn": QUICK["cnn"],
+        "cnn": {"model": QUICK["cnn"]["model"] | (cnn or {})},
         "tiny": tiny_system(folder, licence="CC BY 4.0"),
         "deaf": tiny_system(folder, deaf=True),
         "auto": {"members": list(members)},
@@ -190,16 +190,17 @@ def sites(root):
     return root
 
 
-@pytest.mark.parametrize("system", ["tiny", "cnn"])
-def test_unlabelled_audio_stops_false_alarms_though_it_is_full_of_the_target(tmp_path, system):
+@pytest.mark.parametrize(("system", "bundle"), [("tiny", "models/tiny"), ("cnn", "folds/1/cnn/model")])
+def test_unlabelled_audio_stops_false_alarms_though_it_is_full_of_the_target(tmp_path, system, bundle):
     root = sites(tmp_path / "data")
     for seed, site in enumerate("ABC"):
         soundfile.write(root / site / "night.wav", insects(seed), RATE)
         write_audio(root / site / "dawn.wav", 6, [(0.5, 1.5, "beep"), (2.5, 3.5, "beep"), (4.5, 5.5, "beep")])
     found = {}
     for unlabelled in ("skip", "background"):
-        configure(tmp_path, systems=[system], data={"unlabelled": unlabelled})
-        model = soundfold.load(make(tmp_path, "t", f"models/{system}"))
+        # A smaller or briefer cnn tells the two apart only with some seeds.
+        configure(tmp_path, systems=[system], data={"unlabelled": unlabelled}, cnn={"steps": 500, "width": 8})
+        model = soundfold.load(make(tmp_path, "t", bundle))
         found[unlabelled] = len(model.predict(insects(99))), len(model.predict(sound(3, [(1, 2, "beep")], seed=99)))
     assert found["skip"][0] > 0
     assert found["background"] == (0, 1)
