@@ -15,6 +15,7 @@ import pytest
 import soundfile
 import yaml
 
+import warm_snakemake
 from soundfold.core.files import is_whole
 from soundfold.data.catalogue import load_catalogue
 from soundfold.pipeline.experiments import load_config, parse_task
@@ -132,21 +133,30 @@ def copy_checkout(target):
     return target
 
 
-def snakemake_command(*arguments, checkout=CHECKOUT, cores=2):
-    return [sys.executable, "-m", "snakemake", *arguments, "-s", str(checkout / "Snakefile"), "--cores", str(cores)]
+def snakemake_arguments(*arguments, checkout=CHECKOUT, cores=2):
+    return [*arguments, "-s", str(checkout / "Snakefile"), "--cores", str(cores)]
+
+
+def snakemake_command(*arguments, **options):
+    return [sys.executable, "-m", "snakemake", *snakemake_arguments(*arguments, **options)]
+
+
+def checked(status, output, ok):
+    assert status is not None, output
+    assert (status == 0) == ok, output
+    assert "Traceback" not in output, output
+    return output
 
 
 def finished(command, folder, *, ok=True, **options):
     run = subprocess.run(
         command, cwd=folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=600, **options
     )
-    assert (run.returncode == 0) == ok, run.stdout
-    assert "Traceback" not in run.stdout, run.stdout
-    return run.stdout
+    return checked(run.returncode, run.stdout, ok)
 
 
 def snakemake(folder, *arguments, ok=True, **options):
-    return finished(snakemake_command(*arguments, **options), folder, ok=ok)
+    return checked(*warm_snakemake.run(snakemake_arguments(*arguments, **options), folder, timeout=600), ok)
 
 
 def soundfold(folder, *arguments, ok=True):
