@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
@@ -27,9 +28,10 @@ test-cluster: .venv/.dev
 
 setup: .venv/.run
 
-.venv/.run: pyproject.toml envs/requirements.txt
-	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info[:2] <= (3, 13) else "soundfold needs Python 3.11 to 3.13. Try: make PYTHON=python3.12")'
+.venv/.run: .python-version pyproject.toml envs/requirements.txt
+	@test -x $(BIN)/pip || $(PYTHON) -V | grep -qF 'Python $(VERSION).' || { echo 'soundfold needs Python $(VERSION). Install it, or name it: make PYTHON=/path/to/python'; exit 1; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(BIN)/python -V | grep -qF 'Python $(VERSION).' || { echo '.venv has another Python than $(VERSION). Delete it, and run make again.'; exit 1; }
 	$(BIN)/pip install --quiet --no-deps -r envs/requirements.txt
 	$(BIN)/pip install --quiet --no-deps -e .
 	touch $@
@@ -39,7 +41,7 @@ setup: .venv/.run
 	touch $@
 
 # For maintainers, after a change to the dependencies in pyproject.toml. Needs uv.
-COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+COMPILE := uv pip compile --quiet --universal --upgrade --python-version $(VERSION) --no-header --no-annotate pyproject.toml
 pins:
 	$(COMPILE) --all-extras -o envs/requirements-dev.txt
 	$(COMPILE) --extra slurm -c envs/requirements-dev.txt -o envs/requirements.txt

@@ -1,32 +1,33 @@
 # For every job but training. The library itself comes from the workflow's own folder.
+# conda-forge can lag behind the releases that it needs, so pip brings them.
 channels:
   - conda-forge
 dependencies:
-  - python>=3.11,<3.14
-  - h5py>=3.12
-  - jinja2>=3.1
-  - matplotlib-base>=3.9
-  - numpy>=2.1,<2.6
-  - pandas>=2.2
-  - pydantic>=2.10
-  - pyyaml>=6
-  - scikit-learn>=1.7
-  - scipy>=1.15
+  - python>=3.14,<3.15
   - pip
   - pip:
-      - ai-edge-litert>=2.0
-      - av>=14
-      - chardet>=7.8
-      - flatbuffers>=24
+      - ai-edge-litert>=2.5
+      - av>=19.2
+      - chardet>=7.9
+      - flatbuffers>=26.12
       - guano>=1.0.16
-      - librosa>=0.11
-      - onnx>=1.17
-      - onnxruntime>=1.20
+      - h5py>=3.15
+      - jinja2>=3.1
+      - librosa>=1.1
+      - matplotlib>=3.11
+      - numpy>=2.5,<2.6
+      - onnx>=1.24
+      - onnxruntime>=1.32
+      - pandas>=3.1
+      - pydantic>=2.14
       - pypng>=0.20220715
       - python-calamine>=0.12
       - python-speech-features>=0.6
-      - safetensors>=0.5
-      - soundfile>=0.13
-      - soxr>=0.5
-      - tzdata>=2024.1
-      - xxhash>=3.5
+      - pyyaml>=6.0
+      - safetensors>=0.8
+      - scikit-learn>=1.9,<1.10
+      - scipy>=1.18
+      - soundfile>=0.14
+      - soxr>=1.2
+      - tzdata>=2026.6
+      - xxhash>=4.1

@@ -2,19 +2,19 @@
 channels:
   - conda-forge
 dependencies:
-  - python>=3.11,<3.14
+  - python>=3.14,<3.15
   - pip
   - pip:
-      - h5py>=3.12
-      - keras>=3.12
-      - numpy>=2.1,<2.6
-      - onnxruntime>=1.20
-      - pydantic>=2.10
-      - pyyaml>=6
-      - scikit-learn>=1.7
-      - scipy>=1.15
-      - skl2onnx>=1.18
-      - soundfile>=0.13
+      - h5py>=3.15
+      - keras>=3.16
+      - numpy>=2.5,<2.6
+      - onnxruntime>=1.32
+      - pydantic>=2.14
+      - pyyaml>=6.0
+      - scikit-learn>=1.9,<1.10
+      - scipy>=1.18
+      - skl2onnx>=1.20
+      - soundfile>=0.14
       - tensorflow[and-cuda]>=2.22
-      - tf2onnx>=1.17
-      - xxhash>=3.5
+      - tf2onnx>=1.18
+      - xxhash>=4.1

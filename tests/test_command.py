@@ -1,6 +1,7 @@
 """The soundfold command, as a new user meets it."""
 
 import shutil
+import sys
 from contextlib import chdir
 
 import numpy as np
@@ -12,6 +13,7 @@ from builders import (
     clip_data,
     copy_checkout,
     event_data,
+    finished,
     make,
     metric,
     needs_shared,
@@ -161,6 +163,15 @@ def test_the_workflow_target_gives_what_the_command_gives(project):
     soundfold(project, "predict", "model", "new", "--out", "out", "--format", "raven", ok=False)
     for name in ("detections.tsv", "summary.tsv", "site 1/a.Table.1.selections.txt"):
         assert (project / "results/t/detections/gmm" / name).read_text() == (project / "out" / name).read_text()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, workers import the script")
+def test_a_plain_script_that_predicts_on_two_cores_runs_once(project, tmp_path):
+    event_data(tmp_path / "new", count=2)
+    call = f"soundfold.predict({str(project / 'model')!r}, 'new', 'found', cores=2)"
+    (tmp_path / "script.py").write_text(f"import soundfold\nprint('started')\nprint(len({call}[0]))\n")
+    lines = finished([sys.executable, "script.py"], tmp_path).splitlines()
+    assert (lines.count("started"), lines[-1]) == (1, "2")
 
 
 def test_the_workflow_tries_an_unreadable_file_again(project, tmp_path):

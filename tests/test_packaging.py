@@ -16,9 +16,9 @@ def test_the_conda_environments_agree_with_pyproject():
     listed = set()
     for path in (CHECKOUT / "envs" / name for name in ("base.yaml", "train.yaml")):
         environment = yaml.safe_load(path.read_text())
-        python, *from_conda, _, from_pip = environment["dependencies"]
-        assert (environment["channels"], python) == (["conda-forge"], "python>=3.11,<3.14")
-        listed |= {entry.replace("matplotlib-base", "matplotlib") for entry in [*from_conda, *from_pip["pip"]]}
+        python, _, from_pip = environment["dependencies"]
+        assert (environment["channels"], python) == (["conda-forge"], "python>=3.14,<3.15")
+        listed |= set(from_pip["pip"])
     assert listed == {entry for entry in DEPENDENCIES if Requirement(entry).name not in ONLY_FOR_PLANNING}
 
 

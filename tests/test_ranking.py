@@ -1,7 +1,10 @@
+import copy
+
 import numpy as np
 import pytest
 from scipy.ndimage import uniform_filter1d
 from sed_scores_eval import intersection_based
+from sed_scores_eval.base_modules import statistics
 from sed_scores_eval.base_modules.scores import create_score_dataframe
 from sklearn.metrics import average_precision_score
 
@@ -15,6 +18,9 @@ CLASSES = ["a", "b", "c"]
 @pytest.mark.parametrize("seed", range(8))
 def test_psds_equals_sed_scores_eval(seed, monkeypatch):
     monkeypatch.setattr(module, "FRAMES_AT_ONCE", 700)
+    # The oracle needs an array that it may write to, which pandas 3 no longer hands out.
+    curves = statistics.onset_offset_curves
+    monkeypatch.setattr(statistics, "onset_offset_curves", lambda *arrays: curves(*map(copy.copy, arrays)))
     rng, files = np.random.default_rng(seed), {}
     for file in range(12):
         edges = np.arange(rng.integers(200, 400)) * 0.25

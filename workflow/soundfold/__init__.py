@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 
-def load(folder: str | Path) -> "Bundle":
+def load(folder: str | Path) -> Bundle:
     """Open a model bundle, such as results/<task>/models/<system>."""
     from soundfold.inference.bundle import Bundle
 
@@ -23,7 +23,7 @@ def load(folder: str | Path) -> "Bundle":
 
 def predict(
     model: str | Path, audio: str | Path | Sequence[str | Path], out: str | Path, *, cores: int = 1, **settings: Any
-) -> "Tables":
+) -> Tables:
     """What the command `predict` does, with its tables as DataFrames. `settings` are the config's under `predict`."""
     from soundfold.config.base import explained
     from soundfold.config.survey import Predict
@@ -43,7 +43,7 @@ def search(
     encoder: str | None = None,
     top: int = 100,
     cores: int = 1,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """What the command `search` does. Gives its hits."""
     from soundfold.config.survey import Survey
     from soundfold.config.task import Data
@@ -72,7 +72,7 @@ def _paths(audio: str | Path | Sequence[str | Path]) -> list[Path]:
     return list(map(Path, [audio] if isinstance(audio, str | os.PathLike) else audio))
 
 
-def read_survey(folder: str | Path) -> "Tables":
+def read_survey(folder: str | Path) -> Tables:
     """The `detections`, `summary` and `activity` in a folder that `predict` wrote, as DataFrames."""
     from soundfold.survey.frames import read_tables
 

@@ -44,7 +44,7 @@ SitePattern = Annotated[str | None, typer.Option(help="A regular expression that
 OccasionDays = Annotated[int, typer.Option(help="The days in one visit of a detection history.")]
 
 
-def survey_settings(options: dict[str, Any]) -> "Survey":
+def survey_settings(options: dict[str, Any]) -> Survey:
     """From the options of `predict` or `search`."""
     from soundfold.config.base import explained
     from soundfold.config.survey import Survey

@@ -93,7 +93,9 @@ def _axis(dotted_keys: str, values: Any, place: str) -> list[tuple[str, Layer]]:
     rows = values if len(keys) > 1 else [[value] for value in values]
     if not all(isinstance(row, list) and len(row) == len(keys) for row in rows):
         raise InputError(f"{place}.grid: each entry of '{dotted_keys}' must be a list of {len(keys)} values.")
-    return [("_".join(map(_label, row)), _noting_decisions(merge(*map(nested, keys, row)))) for row in rows]
+    return [
+        ("_".join(map(_label, row)), _noting_decisions(merge(*map(nested, keys, row, strict=True)))) for row in rows
+    ]
 
 
 def _label(value: Any) -> str:

@@ -26,7 +26,7 @@ def read_layer(path: Path) -> Layer:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = "" if isinstance(error, Refusal) else ". Indent with spaces, and put text with : or # in single quotes"
         raise InputError(f"{path}{line}: {error.problem}{hint}.") from None
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         raise InputError(f"{path}: not YAML, or nested more than {DEEPEST_NESTING} deep.") from None
     if not isinstance(layer, dict):
         raise InputError(f"{path}: expected keys with values, such as 'tasks:'.")

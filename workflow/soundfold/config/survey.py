@@ -25,7 +25,7 @@ def zone_of(name: str) -> datetime.tzinfo:
         return datetime.timezone(-ahead if offset[1] == "-" else ahead)
     try:
         return datetime.UTC if name.upper() in ("UTC", "GMT", "Z") else zoneinfo.ZoneInfo(name)
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+    except zoneinfo.ZoneInfoNotFoundError, ValueError, OSError:
         raise ValueError(f"expected a time zone such as Europe/Paris, UTC or UTC+2, not '{name}'.") from None
 
 
@@ -45,7 +45,7 @@ class Cutoffs(Settings):
     bouts: Seconds | None = None  # the widest gap within one
 
     @classmethod
-    def of(cls, threshold: Thresholds) -> "Cutoffs":
+    def of(cls, threshold: Thresholds) -> Cutoffs:
         """From one threshold for all classes, or one for each of some."""
         with explained("threshold"):
             return cls(thresholds=dict(threshold)) if isinstance(threshold, Mapping) else cls(threshold=threshold)

@@ -47,7 +47,7 @@ class Findings:
             self.unread.append(f"{len(listed):,} file(s) are passed over ({some(listed)}): {reason}")
             self.notices.append(self.unread[-1])
 
-    def collecting(self) -> "_Collector":
+    def collecting(self) -> _Collector:
         """A context in which an InputError adds to the problems, and ends only that block."""
         return _Collector(self)
 

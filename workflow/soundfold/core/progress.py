@@ -3,13 +3,11 @@
 import logging
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 log = logging.getLogger("soundfold")
 progress_log = log.getChild("progress")  # a calm run shows its own progress, and leaves that of jobs to their logs
 CALM = "SOUNDFOLD_CALM"  # the environment variable that tells jobs of such a run
 SECONDS_BETWEEN_LINES = 10
-Item = TypeVar("Item")
 
 
 class Pace:
@@ -26,7 +24,7 @@ class Pace:
         return True
 
 
-def progress(steps: Iterable[Item], total: int, unit: str) -> Iterator[Item]:
+def progress[Item](steps: Iterable[Item], total: int, unit: str) -> Iterator[Item]:
     """Yield `steps`, and say now and then how far they are."""
     pace = Pace()
     for done, step in enumerate(steps, 1):

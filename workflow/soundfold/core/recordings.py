@@ -50,7 +50,7 @@ class Audio(NamedTuple):
     start: float | None = None  # where it starts in the file, if it is only an excerpt
     of: str = ""  # and then the digest of the whole
 
-    def excerpt(self, start: float, seconds: float) -> "Audio":
+    def excerpt(self, start: float, seconds: float) -> Audio:
         """A part of the file."""
         return self._replace(digest=digest(self.digest, start, seconds), seconds=seconds, start=start, of=self.digest)
 
@@ -100,7 +100,7 @@ class Recording(NamedTuple):
         holes = [event[:2] for event in self.unsure if event.label == label]
         return without(self.reviewed, holes) if holes else self.reviewed
 
-    def seen_for(self, classes: Sequence[str]) -> "Recording":
+    def seen_for(self, classes: Sequence[str]) -> Recording:
         """As a model of `classes` sees it."""
         return self._replace(
             events=tuple(event for event in self.events if event.label in classes),
@@ -108,7 +108,7 @@ class Recording(NamedTuple):
         )
 
     @classmethod
-    def from_json(cls, values: list[Any]) -> "Recording":
+    def from_json(cls, values: list[Any]) -> Recording:
         """The inverse of writing it as a JSON list."""
         raw = cls(*values)
         return raw._replace(

@@ -3,13 +3,9 @@
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Key = TypeVar("Key")
 
 
-def taking_turns(piles: Iterable[Iterable[Item]]) -> Iterator[Item]:
+def taking_turns[Item](piles: Iterable[Iterable[Item]]) -> Iterator[Item]:
     """The first of each pile, then the second of each, and so on. None is drawn before it is asked for."""
     waiting = deque(map(iter, piles))
     while waiting:
@@ -18,12 +14,12 @@ def taking_turns(piles: Iterable[Iterable[Item]]) -> Iterator[Item]:
             waiting.append(pile)
 
 
-def in_turns(piles: Iterable[Iterable[Item]], count: int) -> list[Item]:
+def in_turns[Item](piles: Iterable[Iterable[Item]], count: int) -> list[Item]:
     """Up to `count` of them, as they take turns."""
     return list(itertools.islice(taking_turns(piles), count))
 
 
-def piled(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+def piled[Item, Key](items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     """The items with each key, in their order."""
     piles: dict[Key, list[Item]] = {}
     for item in items:

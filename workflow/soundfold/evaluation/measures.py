@@ -59,7 +59,7 @@ def measures_of(
     if kind.exclusive:
         return [frame_measure(recordings, estimates, scores, classes)]
     references = [reviewed_events(recording.events, recording) for recording in recordings]
-    sides = references, list(map(reviewed_events, estimates, recordings))
+    sides = references, list(map(reviewed_events, estimates, recordings, strict=True))
     if scored_as(kind, recordings).has_tags:
         return [tag_measure(*sides, classes, scoring)]
     timed = np.array([not each.weak for each in recordings])

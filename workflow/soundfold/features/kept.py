@@ -27,7 +27,7 @@ class KeptEmbeddings(FeatureStore):
 
     @classmethod
     @cache
-    def shared(cls, folder: str, extractor: Extractor, lenders: tuple[str, ...]) -> "KeptEmbeddings":
+    def shared(cls, folder: str, extractor: Extractor, lenders: tuple[str, ...]) -> KeptEmbeddings:
         """One for each process, so that its network is read once."""
         return cls(folder, extractor, lenders)
 

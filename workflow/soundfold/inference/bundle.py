@@ -83,7 +83,7 @@ class Bundle:
         self.manifest = manifest = read_manifest(Path(folder))
         try:
             parts = [Fitted.load(Path(folder, weights_file(index))) for index in range(manifest.parts)]
-        except (InputError, OSError, KeyError, ValueError):
+        except InputError, OSError, KeyError, ValueError:
             raise damaged(Path(folder), "its weights cannot be read") from None
         if isinstance(manifest.system, System):
             self._mix, systems = {manifest.name: 1.0}, [(manifest.system, parts)]
@@ -136,7 +136,7 @@ class Bundle:
             log.warning(heard.damage)
         return list(map(Detection._make, chosen(heard.detections, heard.weaker, cutoffs)))
 
-    def table(self, audio: Sound, sample_rate: int | None = None, *, threshold: Thresholds = None) -> "pd.DataFrame":
+    def table(self, audio: Sound, sample_rate: int | None = None, *, threshold: Thresholds = None) -> pd.DataFrame:
         """What `predict` gives, as a DataFrame."""
         import pandas as pd
 

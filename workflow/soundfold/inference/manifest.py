@@ -64,7 +64,7 @@ def read_manifest(folder: Path) -> Manifest:
         content = json.loads((folder / MANIFEST).read_bytes())
         version = int(content["format"])
         checksums = dict(content.pop("sha256", {}))
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise damaged(folder, f"{MANIFEST} cannot be read") from None
     if version > FORMAT:
         raise InputError(

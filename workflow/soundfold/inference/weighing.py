@@ -50,7 +50,7 @@ class Choice(NamedTuple):
         write_text(path, json.dumps(self._asdict(), indent=2))
 
     @classmethod
-    def read(cls, path: str | Path) -> "Choice":
+    def read(cls, path: str | Path) -> Choice:
         """Read what `write` wrote."""
         return cls(**json.loads(Path(path).read_bytes()))
 

@@ -20,18 +20,17 @@ def decoded(path: str | Path, damage: list[str]) -> Iterator[tuple[int, int, Ite
     """
     import av
 
-    # PyAV 18, the last for Python 3.11, fails on tags that are not UTF-8 unless told; later ones lack the option.
-    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) <= 18 else {}
     # A file object, and no protocols: neither a name nor a playlist in disguise can reach elsewhere.
     options = {"protocol_whitelist": "none"}
     try:
-        with open(path, "rb") as file, av.open(file, "r", options=options, **lenient) as container:
-            if not container.streams.audio or not getattr(container.streams.audio[0], "rate", 0):
+        with open(path, "rb") as file, av.open(file, "r", options=options) as container:
+            if not container.streams.audio or not getattr(container.streams.audio[0].cctx, "rate", 0):
                 raise ValueError("no audio track")
             track = container.streams.audio[0]
-            if track.codec_context.name == "flac":  # else a damaged frame comes out as loud noise
-                track.codec_context.options = {"err_detect": "crccheck+explode"}
-            yield track.rate, track.channels, _blocks(container, track, damage)
+            codec = track.cctx
+            if codec.name == "flac":  # else a damaged frame comes out as loud noise
+                codec.options = {"err_detect": "crccheck+explode"}
+            yield codec.rate, codec.channels, _blocks(container, track, damage)
     except av.FFmpegError as error:
         raise ValueError(error.strerror) from None
 
@@ -39,7 +38,8 @@ def decoded(path: str | Path, damage: list[str]) -> Iterator[tuple[int, int, Ite
 def _blocks(container: Any, track: Any, damage: list[str]) -> Iterator[np.ndarray]:
     import av
 
-    converter = av.AudioResampler("fltp", track.layout, track.rate, frame_size=SAMPLES_IN_A_BLOCK)
+    codec = track.cctx
+    converter = av.AudioResampler("fltp", codec.layout, codec.rate, frame_size=SAMPLES_IN_A_BLOCK)
     expected, reached, lost, spoilt = None, 0.0, False, list[float]()
     for packet in container.demux(track):
         try:
@@ -50,10 +50,10 @@ def _blocks(container: Any, track: Any, damage: list[str]) -> Iterator[np.ndarra
             continue
         for frame in frames:
             gap = 0 if expected is None or frame.time is None else frame.time - expected
-            if (2 * track.time_base if lost or track.codec_context.name == "flac" else LEAST_GAP) < gap <= LONGEST_GAP:
+            if (2 * track.time_base if lost or codec.name == "flac" else LEAST_GAP) < gap <= LONGEST_GAP:
                 yield from (block.to_ndarray().T for block in converter.resample(None))
-                yield np.zeros((round(gap * track.rate), track.channels), np.float32)
-                converter = av.AudioResampler("fltp", track.layout, track.rate, frame_size=SAMPLES_IN_A_BLOCK)
+                yield np.zeros((round(gap * codec.rate), codec.channels), np.float32)
+                converter = av.AudioResampler("fltp", codec.layout, codec.rate, frame_size=SAMPLES_IN_A_BLOCK)
                 spoilt += [] if lost else [reached]
                 reached += gap
             seconds, lost = frame.samples / frame.rate, False

@@ -21,14 +21,14 @@ class EventList(NamedTuple):
     shape: tuple[int, int]  # how many files and classes there are
 
     @classmethod
-    def of(cls, files: Sequence[Iterable[Event]], classes: Sequence[str]) -> "EventList":
+    def of(cls, files: Sequence[Iterable[Event]], classes: Sequence[str]) -> EventList:
         """From one list of (onset, offset, label) for each file."""
         index = {label: number for number, label in enumerate(classes)}
         rows = [(file, event[0], event[1], index[event[2]]) for file, events in enumerate(files) for event in events]
         file, onset, offset, label = np.array(rows, np.float64).reshape(-1, 4).T
         return cls(file.astype(np.intp), onset, offset, label.astype(np.intp), (len(files), len(classes)))
 
-    def subset(self, chosen: np.ndarray) -> "EventList":
+    def subset(self, chosen: np.ndarray) -> EventList:
         """Some of the events."""
         return EventList(self.file[chosen], self.onset[chosen], self.offset[chosen], self.label[chosen], self.shape)
 
@@ -46,14 +46,14 @@ class Counts(NamedTuple):
     detections: np.ndarray
     other: np.ndarray  # [rows, 1]: substitutions for events and segments, summed loss for frames
 
-    def summed(self, into: np.ndarray | None = None, rows: int = 1) -> "Counts":
+    def summed(self, into: np.ndarray | None = None, rows: int = 1) -> Counts:
         """Row i is added to row `into[i]`. By default, all become one."""
         totals = Counts(*(np.zeros((rows, part.shape[1])) for part in self))
         for total, part in zip(totals, self, strict=True):
             np.add.at(total, np.zeros(len(part), np.intp) if into is None else into, part.astype(np.float64))
         return totals
 
-    def pooled(self) -> "Counts":
+    def pooled(self) -> Counts:
         """All classes as one."""
         return Counts(*(part.sum(axis=1, keepdims=True) for part in self))
 

@@ -40,13 +40,13 @@ def areas(classes: Sequence[Ranked], groups: int) -> dict[str, Areas]:
     }
 
 
-def _tally(ranked: Ranked, groups: int) -> tuple["scipy.sparse.csr_array", "scipy.sparse.csr_array"]:
+def _tally(ranked: Ranked, groups: int) -> tuple[scipy.sparse.csr_array, scipy.sparse.csr_array]:
     """Each group's true files at each score that one has, from the top; its false ones above, at and below each."""
     truth, scores, owners = ranked
     levels = np.unique(-scores[truth])
     places = np.searchsorted(levels, -scores, "left") + np.searchsorted(levels, -scores, "right")
 
-    def counted(rows: np.ndarray, columns: np.ndarray, size: int) -> "scipy.sparse.csr_array":
+    def counted(rows: np.ndarray, columns: np.ndarray, size: int) -> scipy.sparse.csr_array:
         return scipy.sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), (size, groups))
 
     return (

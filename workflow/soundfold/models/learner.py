@@ -46,7 +46,7 @@ class Fitted(NamedTuple):
             write_arrays(file, "filters", self.filters or {})
 
     @classmethod
-    def load(cls, path: str | Path) -> "Fitted":
+    def load(cls, path: str | Path) -> Fitted:
         """Read what `save` wrote."""
         with open_hdf5(path) as file:
             about = json.loads(file["about"][()])

@@ -75,7 +75,7 @@ def _read(path: Path, classes: list[str]) -> np.ndarray:
     order = [columns[name if name in columns else name.casefold()] for name in names]
     try:
         values = np.array([[row[index] for index in order] for row in rows], np.float64).reshape(-1, len(names))
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         raise InputError(f"{path}: every cell below the header must be a number.") from None
     if (
         not len(values)

@@ -25,7 +25,7 @@ class TrainingSet(NamedTuple):
     stretches: np.ndarray  # [stretches, 2]: the first row and the row past the last, without the margins
     files: np.ndarray  # for each stretch, the number of its recording
     normalizer: Normalizer
-    unlabelled: "TrainingSet | None" = None  # other audio, which may or may not hold the classes
+    unlabelled: TrainingSet | None = None  # other audio, which may or may not hold the classes
     picked: tuple[int, ...] = ()  # the numbers of the recordings that are hand-picked stretches
 
     @property
@@ -41,7 +41,7 @@ class TrainingSet(NamedTuple):
             mask[start:stop] = True
         return mask
 
-    def emptied(self) -> "TrainingSet":
+    def emptied(self) -> TrainingSet:
         """One like it, without any frames."""
         return TrainingSet(self.frames[:0], self.targets[:0], self.stretches[:0], self.files[:0], self.normalizer)
 

@@ -22,7 +22,7 @@ def aligned(rows: Iterable[Sequence[object]]) -> str:
     """Rows as text in columns."""
     cells = [[_shown(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells)
 
 
 def closing_words(results: Iterable[str]) -> str:

@@ -41,7 +41,7 @@ class Experiment(Task):
         """Those of them that have features and a model of their own."""
         return {name: own for name, own in self.systems.items() if isinstance(own, System) and own.model.is_trained}
 
-    def with_encoders(self, folder: Path | None, *, fetch: bool) -> "Experiment":
+    def with_encoders(self, folder: Path | None, *, fetch: bool) -> Experiment:
         """With the model file of each encoder looked up, once for all the systems that have it."""
         locate = cache(partial(located, folder=folder, fetch=fetch))
         found = {

@@ -95,7 +95,7 @@ class Project:
             file = memory(task) / "forced.json"
             write_text(file, json.dumps(read_json(file, {}) | {rule: self._new_marks[rule]}))
 
-    def afterwards(self) -> "Project":
+    def afterwards(self) -> Project:
         """As the next run will plan it, with only the forcing that was kept."""
         if not self._new_marks:
             return self

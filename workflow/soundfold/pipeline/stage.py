@@ -150,7 +150,7 @@ class Job:
         return all(map(is_whole, self.outputs))
 
     @cached_property
-    def needs(self) -> dict[str, list["Job"]]:
+    def needs(self) -> dict[str, list[Job]]:
         """The jobs behind its products, by the field that holds those."""
         needs: dict[str, dict[Job, None]] = defaultdict(dict)
         for stage in self.stages.values():

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from soundfold.core.digests import digest, file_digest
 from soundfold.core.recordings import Audio, Catalogue, Recording, foremost
@@ -31,11 +31,9 @@ USUAL_MOST_FILES = 1000
 MOST_FILES = 2000  # where short files lie together
 LEAST_SECONDS, MOST_SECONDS = 300, 20 * 3600
 LEAST_THREADED_SECONDS = 10
-Item = TypeVar("Item")
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-def planned_once(method: Method) -> Method:
+def planned_once[Method: Callable[..., Any]](method: Method) -> Method:
     """Like functools.cache, but kept on the instance, so that it goes when the plan goes."""
 
     @functools.wraps(method)
@@ -48,7 +46,7 @@ def planned_once(method: Method) -> Method:
     return cast(Method, recall)
 
 
-def batches(items: Sequence[Item], seconds: Sequence[float], cores: int) -> list[list[Item]]:
+def batches[Item](items: Sequence[Item], seconds: Sequence[float], cores: int) -> list[list[Item]]:
     """Runs of about equal length: enough to keep the cores busy, few enough that start-up does not count."""
     total = sum(seconds)
     count = math.ceil(max(min(cores, total // LEAST_SECONDS), total / MOST_SECONDS, len(items) / USUAL_MOST_FILES, 1))

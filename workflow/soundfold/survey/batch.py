@@ -3,11 +3,11 @@
 import multiprocessing
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock
 
@@ -28,9 +28,6 @@ from soundfold.survey.folder import PredictFolder
 from soundfold.survey.outcome import Detector
 from soundfold.survey.outputs import Totals, warn_if_it_names_anything
 from soundfold.survey.pool import About, answers_in
-
-Given = TypeVar("Given")
-Result = TypeVar("Result")
 
 
 def predict_files(
@@ -134,7 +131,7 @@ def check_destination(out: Path, audio: Iterable[str], *, may_hold_others: bool 
         )
 
 
-def on_cores(
+def on_cores[Given, Result](
     work: Callable[[str, Given], Result], files: Mapping[str, Given], cores: int
 ) -> Iterator[tuple[str, Result]]:
     """Call `work` with each file's path and value, side by side. Gives each path with its result."""
@@ -148,8 +145,10 @@ def on_cores(
         yield from ((path, call()) for path, call in calls.items())
         return
     order = sorted(files, key=lambda path: -sizes[path])  # so that no core ends on a long one alone
+    # Unlike a fresh process, a fork has the libraries loaded, and does not run the caller's script again.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
     pool = ProcessPoolExecutor(
-        min(cores, len(order)), initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL)
+        min(cores, len(order)), context, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL)
     )
     try:
         futures = {pool.submit(calls[path]): path for path in order}
@@ -163,6 +162,6 @@ def on_cores(
         pool.shutdown(cancel_futures=True)
 
 
-def _threaded(work: Callable[[], Result], threads: int) -> Result:
+def _threaded[Result](work: Callable[[], Result], threads: int) -> Result:
     with on_threads(threads):
         return work()

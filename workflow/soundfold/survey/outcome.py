@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
         write_text(path, json.dumps(self._asdict(), separators=(",", ":")))
 
     @classmethod
-    def read(cls, path: Path) -> "Outcome":
+    def read(cls, path: Path) -> Outcome:
         """What `write` wrote."""
         raw = cls(**json.loads(path.read_bytes()))
         detections, weaker = (
@@ -56,7 +56,7 @@ class Detector(NamedTuple):
     blur: float = 0  # the seconds within which it cannot tell where a sound lies
 
     @classmethod
-    def of(cls, name: str, classes: Sequence[str], extractors: Sequence[Extractor], **rest: Any) -> "Detector":
+    def of(cls, name: str, classes: Sequence[str], extractors: Sequence[Extractor], **rest: Any) -> Detector:
         """A model that hears through these features."""
         top_hz, blur = max(each.top_hz for each in extractors), min(each.frame_seconds for each in extractors)
         return cls(name, classes, top_hz, blur=blur, **rest)

@@ -38,7 +38,7 @@ class Totals(NamedTuple):
     problems: list[str]
 
     @classmethod
-    def of(cls, parts: Sequence["Totals"]) -> "Totals":
+    def of(cls, parts: Sequence[Totals]) -> Totals:
         """The sum of several."""
         return cls(
             sum(part.files for part in parts),

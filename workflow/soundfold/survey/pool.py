@@ -37,7 +37,7 @@ class About(NamedTuple):
         write_text(folder / ABOUT, json.dumps(self._asdict()))
 
     @classmethod
-    def read(cls, folder: Path) -> "About | None":
+    def read(cls, folder: Path) -> About | None:
         """Folders from before there were reviews of them have none."""
         own = read_json(folder / ABOUT, None)
         return own and cls(**own | {"detector": Detector(*own["detector"])})
@@ -91,7 +91,7 @@ def read_pool(folder: Path, *, with_weaker: bool = True) -> Pool:
                 sources[name] = sources[name]._replace(seconds=outcome.seconds, place=place, weaker=weaker)
         if found:
             raise ValueError
-    except (ValueError, csv.Error):
+    except ValueError, csv.Error:
         raise InputError(f"{folder}: its tables were edited, or are of an earlier version. Run it again.") from None
     classes = sorted({each[2] for own in sources.values() for each in own.found})
     return Pool(sources, About.read(folder) or About(Detector("", classes, 22050)))

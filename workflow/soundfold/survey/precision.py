@@ -29,12 +29,12 @@ class Sample(NamedTuple):
         return urlencode(self._asdict())
 
     @classmethod
-    def read(cls, answer: Answer) -> "Sample":
+    def read(cls, answer: Answer) -> Sample:
         """From a verdict's cell."""
         try:
             cells = dict(parse_qsl(answer.sample))
             return cls(cells["of"], *(int(cells[name]) for name in cls._fields[1:]))
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise InputError(
                 f"{answer.place}: its 'sample' is not as the page wrote it. Restore or empty it."
             ) from None

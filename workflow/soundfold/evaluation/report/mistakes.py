@@ -40,7 +40,7 @@ def worst_mistakes(
         timed = [row for row, each in enumerate(recordings) if not each.weak]
         mistakes = _of_events([recordings[row] for row in timed], [found[row] for row in timed], classes, scoring)
     elif kind.has_tags:
-        mistakes = itertools.chain.from_iterable(map(_of_tags, recordings, found))
+        mistakes = itertools.chain.from_iterable(map(_of_tags, recordings, found, strict=True))
     else:
         background = kind.background(classes)
         mistakes = (

@@ -15,7 +15,7 @@ class Studio:
         self.seconds = samples / rate
         self.time = np.arange(samples, dtype=np.float32) / rate
 
-    def part(self, seconds: float) -> "Studio":
+    def part(self, seconds: float) -> Studio:
         """A studio for a shorter sound, with the same random numbers."""
         return Studio(self.rng, max(64, round(seconds * self.rate)), self.rate)
 

@@ -5,7 +5,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 from urllib.parse import quote
 
 from soundfold.config.task import Mixing, Mixtures
@@ -20,7 +20,6 @@ from soundfold.data.sources.mixtures.recipes import Placement, mixture
 from soundfold.io.identity import identify, same_sound
 
 LEVEL_WINDOW_SECONDS = 0.01
-Item = TypeVar("Item")
 
 
 class Source(NamedTuple):
@@ -86,7 +85,7 @@ def _draw(fold: str, events: dict[str, list[Source]], beds: list[Source], settin
         yield recording._replace(classes=tuple(events)) if settings.per_class else recording
 
 
-def _pick(rng: random.Random, options: Sequence[Item]) -> Item:
+def _pick[Item](rng: random.Random, options: Sequence[Item]) -> Item:
     """Python promises the same numbers in every version only for random()."""
     return options[int(rng.random() * len(options))]
 
