@@ -157,7 +157,7 @@ CALLS: dict[str, tuple[Callable[[], Work], str | None]] = {
         None,
     ),
     "a second search": (lambda: partial(soundfold.search, "examples", "new", "hits"), None),
-    "review.html": (lambda: partial(soundfold.review, "hits", count=len(AUDIO) // 4), None),
+    "review.html": (lambda: partial(soundfold.review, "hits", count=len(AUDIO) // 2), None),
 }
 PEERS: dict[str, Callable[[], Work]] = {
     "librosa": partial(peers.librosa_features, cepstral=False),

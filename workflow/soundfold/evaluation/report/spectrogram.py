@@ -29,11 +29,11 @@ def spectrogram(
     last = int(np.clip(np.ceil(min(high_hz, rate / 2) / step), first + 1, size // 2))
     centres = ((np.arange(count) + 0.5) * len(samples) / count).astype(np.intp)
     frames = np.lib.stride_tricks.sliding_window_view(np.pad(samples, size // 2), size)
+    # A round of review takes a thousand small ones, on which SciPy's periodogram spends most of its time setting up.
+    taper = np.hanning(size + 1)[:-1].astype(np.float32) * (2 / size)
     power = np.concatenate(
         [
-            scipy.signal.periodogram(frames[some], window="hann", detrend=False, scaling="spectrum")[1][
-                :, first : last + 1
-            ]
+            np.abs(scipy.fft.rfft(frames[some] * taper)[:, first : last + 1]) ** 2
             for some in np.array_split(centres, -(-count // WINDOWS_AT_ONCE))
         ]
     )
