@@ -13,9 +13,10 @@ from soundfold.io.audio import measure, read_blocks, read_span, read_whole
 SAMPLES = np.round(sound(2, [(1, 1.5, "hum")], rate=48000) * 128) / 128  # exact even in 8 bits
 
 
-def encode(path, codec, container_options=None, **options):
+def encode(path, codec, container_options=None, title="", **options):
     with av.open(str(path), "w", options=container_options or {}) as container:
         stream = container.add_stream(codec, 48000, options, layout="mono")
+        container.metadata["title"] = stream.metadata["title"] = title
         if codec == "libmp3lame":
             stream.codec_context.qscale, stream.codec_context.global_quality = True, 400
         frame = av.AudioFrame.from_ndarray(SAMPLES[None], "fltp", "mono")
@@ -160,3 +161,12 @@ def test_channels_that_cancel_are_refused(tmp_path):
     with pytest.raises(InputError, match="opposite phase"):
         read_whole(path, rate=48000)
     np.testing.assert_array_equal(read_whole(path, rate=48000, channel=1), SAMPLES)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.m4a", "aac"), ("a.mkv", "flac"), ("a.mp3", "libmp3lame")])
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path, name, codec):
+    encode(path := tmp_path / name, codec, title="Mesange")
+    clean, content = read_whole(path, rate=48000), path.read_bytes()
+    assert b"Mesange" in content
+    path.write_bytes(content.replace(b"Mesange", "Mésange".encode("latin-1")))
+    np.testing.assert_array_equal(read_whole(path, rate=48000), clean)

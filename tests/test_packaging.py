@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 import tomllib
@@ -6,7 +7,9 @@ import zipfile
 import yaml
 from packaging.requirements import Requirement
 
+import soundfold
 from builders import CHECKOUT
+from soundfold.inference.bundle import Bundle
 
 DEPENDENCIES = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
 ONLY_FOR_PLANNING = {"filelock", "huggingface-hub", "platformdirs", "requests", "snakemake", "tqdm", "typer"}
@@ -29,6 +32,11 @@ def test_the_light_install_is_the_same_code_with_fewer_libraries(tmp_path):
     subprocess.run(command, cwd=CHECKOUT / "light", check=True)
     names = zipfile.ZipFile(next(tmp_path.glob("soundfold_light-*.whl"))).namelist()
     assert {"soundfold/cli/main.py", "soundfold/survey/page.html", "soundfold/config/presets.yaml"} <= set(names)
+
+
+def test_a_notebook_can_show_the_signatures():
+    assert "Bundle" in str(inspect.signature(soundfold.load))
+    assert "DataFrame" in str(inspect.signature(Bundle.table))
 
 
 def test_the_gpu_environment_differs_only_in_its_tensorflow():

@@ -1,5 +1,7 @@
 """From labelled recordings to scores that can be trusted and a model that can be used."""
 
+from __future__ import annotations  # else a notebook cannot show signatures that name what is imported later
+
 import os
 from collections.abc import Sequence
 from pathlib import Path

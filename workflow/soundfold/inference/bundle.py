@@ -1,5 +1,7 @@
 """The model bundle: a folder with all that it takes to go from audio to detections."""
 
+from __future__ import annotations  # else a notebook cannot show signatures that name what is imported later
+
 import numbers
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
