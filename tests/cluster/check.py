@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from builders import snakemake, write_config
+from builders import finished, snakemake_command, write_config
 
 TARGET = "results/task2/metrics.tsv"
 # This cluster has no accounting database, and answers at once.
@@ -24,7 +24,7 @@ def running_trainings():
 def main(folder):
     for name in ("local", "cluster"):
         write_config(folder / name, task2={"settings": SHORT})
-    snakemake(folder / "local", TARGET)
+    finished(snakemake_command(TARGET), folder / "local")
 
     command = [
         sys.executable,
