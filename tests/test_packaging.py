@@ -19,10 +19,19 @@ def test_the_conda_environments_agree_with_pyproject():
     listed = set()
     for path in (CHECKOUT / "envs" / name for name in ("base.yaml", "train.yaml")):
         environment = yaml.safe_load(path.read_text())
-        python, _, from_pip = environment["dependencies"]
-        assert (environment["channels"], python) == (["conda-forge"], "python>=3.14,<3.15")
-        listed |= set(from_pip["pip"])
+        assert environment["channels"] == ["conda-forge"]
+        listed |= set(environment["dependencies"][-1]["pip"])
     assert listed == {entry for entry in DEPENDENCIES if Requirement(entry).name not in ONLY_FOR_PLANNING}
+
+
+def test_every_install_asks_for_the_same_python():
+    version = (CHECKOUT / ".python-version").read_text().strip()
+    major, minor = map(int, version.split("."))
+    wanted = f">={version},<{major}.{minor + 1}"
+    for name in ("pyproject.toml", "light/pyproject.toml"):
+        assert tomllib.loads((CHECKOUT / name).read_text())["project"]["requires-python"] == wanted
+    for name in ("base", "train", "train-gpu"):
+        assert yaml.safe_load((CHECKOUT / f"envs/{name}.yaml").read_text())["dependencies"][0] == f"python{wanted}"
 
 
 def test_the_light_install_is_the_same_code_with_fewer_libraries(tmp_path):

@@ -84,6 +84,11 @@ def windows(blocks: Iterable[np.ndarray], *, size: int, hop: int) -> Iterator[np
         yield np.lib.stride_tricks.sliding_window_view(stretch, size)[::hop]
 
 
+def periodic(shape: Callable[[int], np.ndarray], size: int) -> np.ndarray:
+    """A taper such as `np.hanning` in its periodic form, which spectra use."""
+    return shape(size + 1)[:-1]
+
+
 def centred(blocks: Iterable[np.ndarray], *, size: int, hop: int, count: int) -> Iterator[tuple[np.ndarray, int]]:
     """Stretches that hold the windows around `count` hops, or at the end around those that still hold a sample.
 

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from soundfold.config.base import Amount, Count, Positive
 from soundfold.core.recordings import Recording
-from soundfold.core.streams import mirrored, windows
+from soundfold.core.streams import mirrored, periodic, windows
 from soundfold.core.threads import in_parallel
 from soundfold.data.resolution import resolution
 from soundfold.features.extractor import Extractor
@@ -65,8 +65,7 @@ class Stft(Spectral):
 
     def taper(self) -> np.ndarray:
         """The periodic window."""
-        shape = np.hamming if self.window_shape == "hamming" else np.hanning
-        return shape(self.window + 1)[:-1]
+        return periodic(np.hamming if self.window_shape == "hamming" else np.hanning, self.window)
 
     def band_sums(self, samples: Iterable[np.ndarray], bank: np.ndarray) -> Iterator[np.ndarray]:
         """Blocks of [frames, bands] for a `bank` of [bins, bands]."""

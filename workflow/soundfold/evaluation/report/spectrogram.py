@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from soundfold.core.streams import periodic
+
 RANGE_DB = 70
 WINDOW_SECONDS = (0.002, 0.046)
 WINDOWS_ACROSS = 250
@@ -30,7 +32,7 @@ def spectrogram(
     centres = ((np.arange(count) + 0.5) * len(samples) / count).astype(np.intp)
     frames = np.lib.stride_tricks.sliding_window_view(np.pad(samples, size // 2), size)
     # A round of review takes a thousand small ones, on which SciPy's periodogram spends most of its time setting up.
-    taper = np.hanning(size + 1)[:-1].astype(np.float32) * (2 / size)
+    taper = periodic(np.hanning, size).astype(np.float32) * (2 / size)
     power = np.concatenate(
         [
             np.abs(scipy.fft.rfft(frames[some] * taper)[:, first : last + 1]) ** 2

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import model_validator
 
 from soundfold.config.base import Positive, Rate
-from soundfold.core.streams import centred
+from soundfold.core.streams import centred, periodic
 from soundfold.core.threads import in_parallel
 from soundfold.features.encoders import Encoder, Published
 from soundfold.features.extractor import Filters
@@ -65,7 +65,7 @@ class Whisper(Encoder):
         return {"graph": _as_onnx(weights), "mel": np.ascontiguousarray(bank.T)}
 
     def network(self, filters: Filters) -> Function:
-        embed, taper = onnx_function(filters["graph"]), np.hanning(FFT + 1)[:-1].astype(np.float32)
+        embed, taper = onnx_function(filters["graph"]), periodic(np.hanning, FFT).astype(np.float32)
 
         def from_samples(piece: np.ndarray) -> np.ndarray:
             frames = np.lib.stride_tricks.sliding_window_view(np.pad(piece, FFT // 2, "reflect"), FFT)[::MEL_HOP][:-1]
