@@ -243,3 +243,12 @@ def test_what_we_set_inside_snakemake_is_still_there():
     assert "Timer(" in inspect.getsource(job_scheduler)
     assert all(f"persistence.{name}_output(" in inspect.getsource(Job) for name in ("backup", "restore"))
     assert "persistence.input_changed(" in inspect.getsource(DAG)
+
+
+def test_the_long_trainings_of_a_grid_get_a_job_each_and_equal_ones_run_once(tmp_path):
+    event_data(tmp_path / "data")
+    sweep = {"base": "cnn", "grid": {"model.steps": [2, 3, 1000, 2000], "decision.threshold": [0.4, 0.6]}}
+    write_config(tmp_path, t={"kind": "events", "data": {"root": "data"}, "systems": ["s"], "settings": {"s": sweep}})
+    titles = jobs_in(snakemake(tmp_path, "-n", "results/t/metrics.tsv"))
+    systems = [title.replace(",", "").split()[1] for title in titles if title.startswith("train")]
+    assert sorted(system.split("_")[-1] for system in systems) == ["1000", "2000", "s"]

@@ -26,7 +26,7 @@ class Experiment(Task):
 
     systems: dict[str, System | Ensemble]
     unlisted: tuple[str, ...] = ()  # members of an ensemble that `systems` does not name
-    # Members of one grid share their jobs, and so one start of TensorFlow.
+    # Members of one grid share their short jobs, and so one start of TensorFlow.
     families: dict[str, tuple[str, ...]]
     # For a system with repeats: its own name, then those of its copies with other seeds.
     repeats: dict[str, tuple[str, ...]] = Field(default_factory=dict)

@@ -31,6 +31,7 @@ USUAL_MOST_FILES = 1000
 MOST_FILES = 2000  # where short files lie together
 LEAST_SECONDS, MOST_SECONDS = 300, 20 * 3600
 LEAST_THREADED_SECONDS = 10
+LONG_TRAINING_SECONDS = 30  # beside which the start of a job does not count
 
 
 def planned_once[Method: Callable[..., Any]](method: Method) -> Method:
@@ -148,7 +149,7 @@ class TrainingPlan:
     def models(self, split: Split, name: str) -> dict[Classes, Product]:
         """A system's trained models, by the classes of each."""
         jobs = self._training_jobs(split, self.family_of[name])
-        return {classes: job.product(name) for classes, job in jobs.items() if name in job.stages}
+        return {classes: job.product(name) for classes, job in jobs if name in job.stages}
 
     def scores(self, split: Split, name: str) -> list[Product]:
         """A system's frame scores for the split's held-out recordings."""
@@ -213,18 +214,22 @@ class TrainingPlan:
         return "" if classes == self.classes else classes[0]
 
     @planned_once
-    def _training_jobs(self, split: Split, family: str) -> dict[Classes, Job]:
+    def _training_jobs(self, split: Split, family: str) -> list[tuple[Classes, Job]]:
+        """A family's short trainings share a job. A long one has its own, so that other cores can take it."""
         names_by_classes: dict[Classes, list[str]] = defaultdict(list)
         for name in filter(self.task.learning.__contains__, self.task.families[family]):
             for classes in (
                 [(label,) for label in self.classes] if self.task.learning[name].per_class else [self.classes]
             ):
                 names_by_classes[classes].append(name)
-        jobs = {}
+        jobs = []
         for classes, names in names_by_classes.items():
             recordings = split.rows.select(split.reviewed_for(split.training, classes), TRAINING_COLUMNS, classes)
-            stages = {name: self._training(split, name, classes, recordings) for name in names}
-            jobs[classes] = self.job(stages, family, split.title, self._part(classes))
+            shares: dict[str, dict[str, Stage]] = defaultdict(dict)
+            for name in names:
+                stage = self._training(split, name, classes, recordings)
+                shares[name if stage.cost().seconds > LONG_TRAINING_SECONDS else family][name] = stage
+            jobs += [(classes, self.job(own, title, split.title, self._part(classes))) for title, own in shares.items()]
         return jobs
 
     def _training(self, split: Split, name: str, classes: Classes, recordings: Selection) -> Train:
@@ -271,7 +276,7 @@ class TrainingPlan:
     @planned_once
     def _scoring_jobs(self, split: Split, family: str) -> list[Job]:
         jobs = []
-        for classes, training in self._training_jobs(split, family).items():
+        for classes, training in self._training_jobs(split, family):
             recordings, stages = split.rows.select(split.reviewed_for(split.test, classes), ["audio"]), {}
             for name in training.stages:
                 system = self.system(split, name)
@@ -282,7 +287,7 @@ class TrainingPlan:
                     model=training.product(name),
                     learner=system.model,
                 )
-            jobs.append(self.job(stages, family, split.title, self._part(classes)))
+            jobs.append(self.job(stages, training.system, split.title, training.part))
         return jobs
 
     @planned_once
