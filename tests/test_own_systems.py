@@ -3,7 +3,18 @@ import shutil
 import numpy as np
 import pytest
 
-from builders import CHECKOUT, clip_data, event_data, make, metric, quick, read_rows, write_config, write_rows
+from builders import (
+    CHECKOUT,
+    clip_data,
+    event_data,
+    make,
+    metric,
+    quick,
+    read_rows,
+    soundfold,
+    write_config,
+    write_rows,
+)
 from soundfold.core.errors import InputError
 
 
@@ -26,6 +37,14 @@ def test_own_models_join_in_and_rerun_alone_when_edited(tmp_path):
     (tmp_path / "mine.py").write_text((tmp_path / "mine.py").read_text().replace("(30,", "(5,"))
     make(tmp_path, "t", "metrics.tsv", ran=(ran := []))
     assert [title for title in ran if "forest" not in title] == ["evaluate"] != ran
+
+
+def test_an_own_network_trains_on_tensorflow_where_keras_is_set_to_another_backend(tmp_path, monkeypatch):
+    monkeypatch.setenv("KERAS_BACKEND", "jax")
+    event_data(tmp_path / "data")
+    configure(tmp_path, ["network"], network=own("network", str(CHECKOUT / "examples/own_models.py")))
+    soundfold(tmp_path, "run", "results/t/metrics.tsv")
+    assert metric(tmp_path / "results/t/metrics.tsv", "network", "event_f1") == 1
 
 
 def test_an_own_model_is_known_by_the_code_of_the_modules_that_it_imports(tmp_path):

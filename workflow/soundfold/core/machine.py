@@ -59,6 +59,17 @@ def reuse_freed_memory() -> None:
     bytes(30 * 2**20)
 
 
+def configure_tensorflow() -> None:
+    """Before Keras is imported, by us or by someone's own model. A seed's weights must not depend on the cores."""
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # else the first training takes all of a GPU's memory
+    if platform.machine() == "x86_64":  # TensorFlow uses oneDNN on new processors only, though old ones gain too
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+
+
 def versions() -> dict[str, str]:
     """Of Python, soundfold and the installed libraries that shape a model."""
     from importlib.metadata import distributions

@@ -12,6 +12,7 @@ from pydantic import Field
 from soundfold.config.base import Count
 from soundfold.core.errors import InputError
 from soundfold.core.kinds import Kind
+from soundfold.core.machine import configure_tensorflow
 from soundfold.core.source import script_digest
 from soundfold.io.graphs import onnx_function
 from soundfold.models.learner import Fitted, FrameLearner, Weights
@@ -35,6 +36,7 @@ class Own(FrameLearner):
         return super().identity() | {"file": script_digest(self.file)}
 
     def fit(self, training: TrainingSet, validation: TrainingSet, kind: Kind) -> Weights:
+        configure_tensorflow()
         sys.path += [str(self.file.parent), os.getcwd()]
         build = runpy.run_path(str(self.file)).get(self.function)
         if not callable(build):

@@ -1,22 +1,13 @@
-"""Keras on TensorFlow, set up so that a seed gives the same weights however many cores there are."""
+"""Keras on TensorFlow, and what all networks need of them."""
 
-import os
-import platform
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from soundfold.core.machine import gc_paused
+from soundfold.core.machine import configure_tensorflow, gc_paused
 
-os.environ["KERAS_BACKEND"] = "tensorflow"
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
-os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
-os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # else the first training takes all of a GPU's memory
-if platform.machine() == "x86_64":  # TensorFlow uses oneDNN on new processors only, though old ones gain from it too
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-
+configure_tensorflow()
 with gc_paused():
     import keras
     import tensorflow as tf
