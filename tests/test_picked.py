@@ -125,6 +125,12 @@ def test_what_is_settled_can_all_be_true_and_is_the_same_in_any_order(rows, rng)
     assert all(set(range(each.onset, each.offset)) - denied for each in settled if each.verdict == "yes")
 
 
+def test_each_time_of_a_verdict_has_the_unit_of_its_own_heading(tmp_path):
+    table = tmp_path / "verdicts.csv"
+    table.write_text("file,onset (s),offset (ms),label,verdict\na.wav,1,2500,wren,yes\n")
+    assert [each.span for each in read_answers([table], Findings())] == [(1, 2.5)]
+
+
 def test_a_later_save_takes_the_place_of_the_earlier_and_names_tell_the_round(tmp_path):
     names = [
         "verdicts.round2.abc123.save9.tsv",

@@ -159,13 +159,13 @@ def check_negatives(catalogue: Catalogue) -> None:
 
 def _has_background(recordings: list[Recording], labels: set[str]) -> bool:
     """Slivers at the ends of hand-drawn labels are none, unless they add up."""
-    free = 0.0
+    free, enough = 0.0, LEAST_BACKGROUND_SHARE * length(span for each in recordings for span in each.reviewed)
     for recording in recordings:
         gaps = without(recording.reviewed, (event[:2] for event in recording.events if event.label in labels))
-        if any(stop - start > SHORTEST_BACKGROUND for start, stop in gaps):
-            return True
         free += length(gaps)
-    return free > LEAST_BACKGROUND_SHARE * sum(length(recording.reviewed) for recording in recordings)
+        if free > enough or any(stop - start > SHORTEST_BACKGROUND for start, stop in gaps):
+            return True
+    return False
 
 
 def check_weak_labels(catalogue: Catalogue, findings: Findings) -> None:

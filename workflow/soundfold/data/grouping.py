@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ OWN_GROUPS = (
 
 class Grouping(NamedTuple):
     what: str
-    group_of: Callable[[str], str]  # from a file's name
+    groups: dict[str, str]  # by a file's name
 
 
 def with_inferred_groups(
@@ -38,7 +38,7 @@ def with_inferred_groups(
     why = ""
     for grouping in groupings(recordings, labels):
         if not (lack := _lack(recordings, grouping, fewest)):
-            grouped = [each._replace(group=grouping.group_of(each.name)) for each in recordings]
+            grouped = [each._replace(group=grouping.groups[each.name]) for each in recordings]
             groups = sorted({each.group for each in grouped})
             findings.notices.append(
                 f"Files are grouped by {grouping.what}, and each of the {len(groups):,} groups stays in one fold: "
@@ -55,7 +55,7 @@ def check_kinship(recordings: Sequence[Recording], labels: Collection[str], find
     for grouping in groupings(recordings, labels):
         folds = defaultdict(set)
         for recording in recordings:
-            folds[grouping.group_of(recording.name)].add(recording.fold)
+            folds[grouping.groups[recording.name]].add(recording.fold)
         if not _lack(recordings, grouping, 2) and (parted := sorted(key for key in folds if len(folds[key]) > 1)):
             findings.caveats.append(
                 f"Each file is its own group, and the given folds part files that share a {grouping.what}: "
@@ -68,27 +68,27 @@ def check_kinship(recordings: Sequence[Recording], labels: Collection[str], find
 def groupings(recordings: Sequence[Recording], labels: Collection[str]) -> Iterator[Grouping]:
     """The groupings by folder and base name that join some files and not all, from the coarsest."""
     ignored = {*SPLITS, *(label.casefold() for label in labels)}
-    names = {each.name for each in recordings}
+    names = dict.fromkeys(each.name for each in recordings)
     deepest = min(DEEPEST_SITE, max((name.count("/") for name in names), default=0))
     candidates = [
-        *(Grouping("folder", partial(_site, ignored=ignored, depth=depth)) for depth in range(1, deepest + 1)),
-        *(
-            Grouping("base name", partial(_source, ignored=ignored, counters=counters))
-            for counters in range(MOST_COUNTERS, 0, -1)
-        ),
+        *(("folder", partial(_site, depth=depth)) for depth in range(1, deepest + 1)),
+        *(("base name", partial(_source, counters=counters)) for counters in range(MOST_COUNTERS, 0, -1)),
     ]
-    return (each for each in candidates if 1 < len(set(map(each.group_of, names))) < len(names))
+    for what, group_of in candidates:
+        groups = {name: group_of(name, ignored) for name in names}
+        if 1 < len(set(groups.values())) < len(names):
+            yield Grouping(what, groups)
 
 
 def _folders(name: str, ignored: Collection[str]) -> list[str]:
     return [folder for folder in name.split("/")[:-1] if folder.casefold() not in ignored]
 
 
-def _site(name: str, *, ignored: Collection[str], depth: int) -> str:
+def _site(name: str, ignored: Collection[str], *, depth: int) -> str:
     return "/".join(_folders(name, ignored)[:depth]) or "."
 
 
-def _source(name: str, *, ignored: Collection[str], counters: int) -> str:
+def _source(name: str, ignored: Collection[str], *, counters: int) -> str:
     """`x.wav` and the clips `x_001.wav` and `x_002.wav` have one source. A name that is only a number tells of none."""
     stem = posixpath.splitext(posixpath.basename(name))[0]
     for _ in range(counters):
@@ -103,9 +103,9 @@ def _lack(recordings: Sequence[Recording], grouping: Grouping, fewest: int) -> s
     for recording in recordings:
         # Verdicts follow what a model proposed, and a class may have few. Its examples train every fold.
         for label in {event.label for event in recording.events if recording.round is None}:
-            groups[label].add(grouping.group_of(recording.name))
+            groups[label].add(grouping.groups[recording.name])
             files[label] += 1
     if lonely := sorted(label for label, own in groups.items() if len(own) == 1 and files[label] > 1):
         return f"all of {some(lonely)} in one group"
-    count = len({grouping.group_of(recording.name) for recording in recordings})
+    count = len(set(grouping.groups.values()))
     return f"only {count} groups for {fewest} folds" if count < fewest else ""

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import xxhash
 
@@ -25,7 +26,6 @@ def identify(
     paths: Iterable[str], cache: Path | None, findings: Findings, *, channel: int | None = None
 ) -> dict[str, Audio]:
     """The readable files among `paths`. Only those that `cache` has not seen as they are get read."""
-    seen = json.loads(cache.read_bytes()) if cache and cache.exists() else {}
     states = {}
     for path in paths:
         try:
@@ -34,6 +34,7 @@ def identify(
             states[path] = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
         except OSError as error:
             findings.problems.append(f"{path}: cannot be read ({error.strerror}). Restore it, or leave it out.")
+    seen: dict[str, list[Any]] = read_json(cache, {}) if cache and states else {}
     new = [path for path, state in states.items() if len(own := seen.get(path, [])) != FACTS or own[:3] != state]
     threads = min(8, os.cpu_count() or 1) if sum(states[path][0] for path in new) > SMALL_BYTES * len(new) else 1
     try:
@@ -50,7 +51,8 @@ def identify(
     audio, damaged = {}, []
     for path in filter(seen.__contains__, states):
         content, rate, channels, samples, damage = seen[path][3:]
-        damaged += [damage] if damage else []
+        if damage:
+            damaged.append(damage)
         if channel and channel > channels:
             findings.problems.append(f"{path}: has {channels} channel(s), but data.channel is {channel}.")
         audio[path] = Audio(path, audio_digest(content, channel), samples / rate, rate, channel)

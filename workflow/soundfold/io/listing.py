@@ -30,12 +30,13 @@ def is_audio(name: str) -> bool:
 
 def audio_among(files: dict[str, str]) -> dict[str, str]:
     """Without a video, or a file of a rare format, whose sound lies beside it under the same name."""
-    stems = {posixpath.splitext(name)[0] for name in files if name.lower().endswith(AUDIO_SUFFIXES)}
-    return {
-        name: path
-        for name, path in files.items()
-        if name.lower().endswith(AUDIO_SUFFIXES) or (is_audio(name) and posixpath.splitext(name)[0] not in stems)
-    }
+    audio = {name: path for name, path in files.items() if is_audio(name)}
+    if rare := {name for name in audio if name.lower().endswith(OTHER_SUFFIXES)}:
+        stems = {posixpath.splitext(name)[0] for name in audio.keys() - rare}
+        return {
+            name: path for name, path in audio.items() if name not in rare or posixpath.splitext(name)[0] not in stems
+        }
+    return audio
 
 
 def composed(text: str) -> str:

@@ -41,27 +41,26 @@ def is_time(text: str) -> bool:
 class TimeReader:
     """Reads the times of one file, whose other values show whether 1,250 is a little over 1 or over 1,000."""
 
-    def __init__(self, texts: Iterable[str], ticks: float = 1) -> None:
-        """Plain numbers count `ticks` to a second."""
-        self.ticks = ticks
+    def __init__(self, texts: Iterable[str]) -> None:
         plain = (text for text in texts if not THOUSANDS_OR_DECIMALS.fullmatch(text))
         self.decimal_marks = {
             "," if text.rfind(",") > text.rfind(".") else "." for text in plain if "," in text or "." in text
         }
 
-    def __call__(self, text: str, what: str, place: str) -> float:
+    def __call__(self, text: str, what: str, place: str, ticks: float = 1) -> float:
+        """Plain numbers count `ticks` to a second."""
         seconds = _seconds(text)
         if seconds is None:
             shown = f"'{text[:40]}' is not a time" if text else "is empty"
             raise InputError(f"{place}: the {what} {shown}. Write seconds (62.5) or h:mm:ss (0:01:02.5).")
         # Small units are whole numbers as a rule, so there a mark before three digits needs another row's support.
-        doubtful = self.decimal_marks or self.ticks > 1
+        doubtful = self.decimal_marks or ticks > 1
         if doubtful and THOUSANDS_OR_DECIMALS.fullmatch(text) and text[-4] not in self.decimal_marks:
             raise InputError(
                 f"{place}: the {what} '{text}' may be {seconds:g} or {seconds * 1000:g}, as no other row uses that "
                 "decimal mark. Write all times with one decimal mark and no thousands separator."
             )
-        return seconds if self.ticks == 1 or ":" in text or text[-1] == "s" else seconds / self.ticks
+        return seconds if ticks == 1 or ":" in text or text[-1] == "s" else seconds / ticks
 
 
 def _seconds(text: str) -> float | None:

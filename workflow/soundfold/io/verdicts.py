@@ -57,9 +57,8 @@ def _rows(path: Path, findings: Findings) -> Iterator[Answer]:
         )
     table, number = sheet.table(header), round_of(f"{path.parent.name}/{path.name}")
     columns = [table.values(table.find([name])) for name in (*COLUMNS, "sample")]
-    seconds = TimeReader(
-        [*columns[1], *columns[2]], ticks_in_a_second(table.headings[table.find(["onset"]) or 0], None)
-    )
+    seconds = TimeReader([*columns[1], *columns[2]])
+    ticks = [ticks_in_a_second(table.headings[index], None) for index in table.find_all(["onset", "offset"])]
     for place, file, onset, offset, label, word, sample in zip(table.places, *columns, strict=True):
         if not word:
             continue
@@ -68,7 +67,7 @@ def _rows(path: Path, findings: Findings) -> Iterator[Answer]:
                 raise InputError(f"{place}: the verdict '{word[:40]}' is not yes, no or unsure.")
             if not file or not label:
                 raise InputError(f"{place}: a verdict needs its file and its label.")
-            span = seconds(onset, "onset", place), seconds(offset, "offset", place)
+            span = seconds(onset, "onset", place, ticks[0]), seconds(offset, "offset", place, ticks[1])
             if not 0 <= span[0] < span[1]:
                 raise InputError(f"{place}: {span[0]:g}-{span[1]:g} s is no stretch of a recording.")
             yield Answer(file, *span, " ".join(composed(label).split()), verdict, number, sample, place)

@@ -20,7 +20,7 @@ from soundfold.core.layout import memory
 from soundfold.core.progress import duration
 from soundfold.core.recordings import natural_order
 from soundfold.features.store import FILTERS
-from soundfold.pipeline.rows import Selection, cell
+from soundfold.pipeline.rows import Selection, cell_reader
 from soundfold.pipeline.stage import BatchStage, Job, Product, Stage, found_in, with_all_needs
 from soundfold.pipeline.stages import STAGES
 
@@ -188,7 +188,8 @@ def _changed_rows(rows: Facts, selection: Selection) -> list[str]:
     reasons = [f"{_counted(len({name for name, _ in keys}), 'file')} {how}" for how, keys in counts.items() if keys]
     for column in (column for column in CHANGES if column in selection.columns):
         pairs = ((key[0], before[key], now[key]) for key in now.keys() & before.keys())
-        if changed := {name for name, old, new in pairs if cell(old, column, None) != cell(new, column, None)}:
+        cell = cell_reader(column)
+        if changed := {name for name, old, new in pairs if cell(old) != cell(new)}:
             reasons.append(f"{CHANGES[column]} changed in {_counted(len(changed), 'file')}")
     return reasons
 

@@ -2,9 +2,10 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal
 
@@ -95,15 +96,15 @@ class Rows:
     def _column(self, column: str, only: Classes | None) -> np.ndarray:
         key = column, only if column in BY_CLASS else None
         if key not in self._columns:
-            self._columns[key] = np.array(row_digests(cell(each, *key) for each in self.recordings), np.uint64)
+            self._columns[key] = np.array(row_digests(map(cell_reader(*key), self.recordings)), np.uint64)
         return self._columns[key]
 
 
-def _events(recording: Recording, only: Classes | None) -> object:
+def _events(only: Classes | None, recording: Recording) -> object:
     return [tuple(event) for event in recording.events if not only or event.label in only]
 
 
-def _reviewed_classes(recording: Recording, only: Classes | None) -> object:
+def _reviewed_classes(only: Classes | None, recording: Recording) -> object:
     if not only:
         return recording.classes
     return [] if recording.classes is None else [label for label in only if label not in recording.classes]
@@ -113,11 +114,11 @@ def _reviewed_classes(recording: Recording, only: Classes | None) -> object:
 BY_CLASS = {"events": _events, "classes": _reviewed_classes}
 
 
-def cell(recording: Recording, column: str, only: Classes | None) -> object:
-    """What a product can depend on in one column of a recording."""
+def cell_reader(column: str, only: Classes | None = None) -> Callable[[Recording], object]:
+    """What gives all that a product can depend on in one column of a recording."""
     if column in BY_CLASS:
-        return BY_CLASS[column](recording, only)
-    return recording.audio.digest if column == "audio" else getattr(recording, column)
+        return partial(BY_CLASS[column], only)
+    return attrgetter("audio.digest" if column == "audio" else column)
 
 
 @dataclass(eq=False)

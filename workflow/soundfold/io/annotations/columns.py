@@ -122,9 +122,8 @@ def marks_of(
     end = duration if offset is None else offset
     assert end is not None
     starts, ends = table.values(onset), table.values(end)
-    first, second = (
-        TimeReader([*starts, *ends], ticks_in_a_second(table.headings[index], unit)) for index in (onset, end)
-    )
+    seconds = TimeReader([*starts, *ends])
+    start_ticks, end_ticks = (ticks_in_a_second(table.headings[index], unit) for index in (onset, end))
     marks, findings = [], Findings()
     for place, file, start, stop, label in zip(
         table.places, files or table.values(None), starts, ends, labels, strict=True
@@ -132,8 +131,11 @@ def marks_of(
         with findings.collecting():
             if files and not file:
                 raise InputError(f"{place}: no file is named. Fill in the file on every row.")
-            time = first(start, "onset", place)
-            until = second(stop, "offset", place) if end == offset else round(time + second(stop, "duration", place), 9)
+            time = seconds(start, "onset", place, start_ticks)
+            if end == offset:
+                until = seconds(stop, "offset", place, end_ticks)
+            else:
+                until = round(time + seconds(stop, "duration", place, end_ticks), 9)
             marks.append(checked(Mark(place, file, time, until, label)))
     findings.raise_problems()
     return marks

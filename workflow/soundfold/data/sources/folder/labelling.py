@@ -50,7 +50,7 @@ def gather(folder: Folder, data: Data, listed: Collection[str] | None, findings:
         with findings.collecting():
             counts = gathering.add_table(events)
     gathering.add_label_files(beside_a_table=counts)
-    found = {name: Labelling() for name in listed or () if counts} | gathering.found
+    found = gathering.found | {name: Labelling() for name in listed or () if counts and name not in gathering.found}
     if reviewed := data.reviewed or folder.table("reviewed"):
         with findings.collecting():
             if not (spans := _read_spans(reviewed, data)).marks or not spans.files:

@@ -60,7 +60,7 @@ def folds_of_kin(
     folds = {name: {listing.entries.get(name, Entry(name)).fold} - {""} for name in names}
     labelled = [each for each in labelled if each.round is None or each.fold != TRAIN]
     everything = [*labelled, *(labelled[0]._replace(name=name) for name in names if labelled)]
-    for key_of in (named, *(each.group_of for each in groupings(everything, not_sites))):
+    for key_of in (named, *(each.groups.__getitem__ for each in groupings(everything, not_sites))):
         by_key, is_named = defaultdict(set), key_of is named
         for recording in (each for each in labelled if not each.is_time_block):  # time blocks hold out no whole group
             by_key[key_of(recording.name)].add(recording.fold)
