@@ -11,7 +11,7 @@ from urllib.parse import quote
 from soundfold.config.task import Mixing, Mixtures
 from soundfold.core.digests import digest
 from soundfold.core.errors import Findings, InputError
-from soundfold.core.files import write_text
+from soundfold.core.files import read_json, write_text
 from soundfold.core.progress import progress
 from soundfold.core.recordings import TEST, TRAIN, Audio, Recording, whole
 from soundfold.data.sources.folder.contents import Folder
@@ -119,7 +119,7 @@ def _sources(root: Path, cache: Path | None, findings: Findings) -> list[Source]
 
 def _trimmed(sources: list[Source], below_peak_db: float, cache: Path | None, findings: Findings) -> list[Source]:
     """Without the near-silence at either end, which would otherwise be labelled as the event."""
-    known = json.loads(cache.read_bytes()) if cache and cache.exists() else {}
+    known = read_json(cache, {}) if cache else {}
     trimmed = []
     for source in progress(sources, len(sources), "events trimmed"):
         key = f"{source.audio.digest} {below_peak_db}"
